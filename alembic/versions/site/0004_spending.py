@@ -1,0 +1,8 @@
+"""Daily model spending."""
+
+revision = "0004_spending"
+down_revision = "0003_keys"
+
+
+def upgrade() -> None:
+    pass

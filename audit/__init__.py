@@ -1,0 +1,1 @@
+"""An append-only log that an outsider can verify. Nothing here is clinical."""

@@ -1,0 +1,82 @@
+"""Opens the audit and site databases and keeps their schemas current."""
+
+import sqlite3
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from sqlalchemy import Connection, Engine, create_engine, event, inspect, make_url, text
+
+Schema = Literal["audit", "site"]
+
+_BUSY_TIMEOUT_S = 10
+_MIGRATION_LOCK = 0x636C696E
+_PACKAGE = Path(__file__).parent
+
+
+def connect(url: str) -> Engine:
+    """An engine whose errors never quote SQL parameters, which can be patient data."""
+    parsed = make_url(url)
+    if parsed.get_backend_name() != "sqlite":
+        return create_engine(
+            parsed.set(drivername="postgresql+psycopg"),
+            hide_parameters=True,
+            pool_pre_ping=True,
+            connect_args={"connect_timeout": 5},
+        )
+    if parsed.database:
+        # SQLite gives its journal files the mode of the database.
+        Path(parsed.database).touch(mode=0o600)
+    engine = create_engine(parsed, hide_parameters=True, connect_args={"timeout": _BUSY_TIMEOUT_S})
+    event.listen(engine, "connect", _make_durable)
+    return engine
+
+
+def migrate(engine: Engine, schema: Schema) -> None:
+    """Create or upgrade one schema. Several processes may call this at once."""
+    if engine.dialect.name == "sqlite":
+        with FileLock(f"{engine.url.database}.migrate.lock"), engine.begin() as connection:
+            if not _is_current(connection, schema):
+                # The driver would otherwise commit each DDL statement on its own.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _upgrade(connection, schema)
+        return
+    with engine.begin() as connection:
+        connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+        if not _is_current(connection, schema):
+            _upgrade(connection, schema)
+
+
+def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _scripts() -> Path:
+    checkout = _PACKAGE.parent / "alembic"
+    packaged = _PACKAGE / "migrations"
+    return packaged if packaged.is_dir() else checkout
+
+
+def _is_current(connection: Connection, schema: Schema) -> bool:
+    """Asked without Alembic, whose import would double the start-up time of every command.
+
+    A revision's id is its file's name, and the names sort in order.
+    """
+    table = f"{schema}_version"
+    if not inspect(connection).has_table(table):
+        return False
+    newest = max(path.stem for path in (_scripts() / "versions" / schema).glob("*.py"))
+    return bool(connection.execute(text(f"SELECT version_num FROM {table}")).scalar() == newest)
+
+
+def _upgrade(connection: Connection, schema: Schema) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection, "schema": schema})
+    config.set_main_option("path_separator", "newline")
+    config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
+    config.set_main_option("version_locations", str(_scripts() / "versions" / schema).replace("%", "%%"))
+    command.upgrade(config, "head")

@@ -1,0 +1,1 @@
+"""Masking, pseudonyms and sealing: the only package that decides what is PHI."""

@@ -1,0 +1,1 @@
+"""Reads drugs, intent and stated values out of a question."""

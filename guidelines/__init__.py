@@ -1,0 +1,1 @@
+"""Drug names, dosing rules and searchable documents. Nothing here knows a patient."""

@@ -1,0 +1,79 @@
+"""A dose as rules write it: "50 mg once daily", "5 to 10 mg/kg every 12 hours", "300 mg per day"."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+_NUMBER = r"\d+(?:\.\d+)?"
+_UNIT = r"(?:mg|g|mcg|units|million units|mEq|mmol|mL|GBq)(?:/kg|/m2)?(?:/h|/min)?"
+_DOSE = re.compile(
+    rf"(?P<low>{_NUMBER})(?: to (?P<high>{_NUMBER}))? (?P<unit>{_UNIT})(?: (?P<frequency>.+))?",
+)
+_INTERVAL = re.compile(r"every (?P<least>\d+)(?: to (?P<most>\d+))? (?P<unit>hours|days|weeks|months)")
+_HOURS = {"hours": 1, "days": 24, "weeks": 168, "months": 720}
+_KOREAN_UNITS = {"hours": "시간", "days": "일", "weeks": "주", "months": "개월"}
+
+# Each wording, with the doses a day that it means and its Korean form.
+_FREQUENCIES: dict[str, tuple[float | None, str]] = {
+    "once": (None, "1회"),
+    "once daily": (1, "1일 1회"),
+    "twice daily": (2, "1일 2회"),
+    "three times daily": (3, "1일 3회"),
+    "four times daily": (4, "1일 4회"),
+    "five times daily": (5, "1일 5회"),
+    "every other day": (1 / 2, "격일 1회"),
+    "once weekly": (1 / 7, "주 1회"),
+    "twice weekly": (2 / 7, "주 2회"),
+    "three times weekly": (3 / 7, "주 3회"),
+    "once monthly": (1 / 30, "월 1회"),
+    "after each dialysis": (3 / 7, "매 투석 후"),
+    "per day": (1, "(1일 총량)"),
+    "per day in 2 doses": (1, "(1일 총량, 2회 분할)"),
+    "per day in 3 doses": (1, "(1일 총량, 3회 분할)"),
+    "per day in 2 or 3 doses": (1, "(1일 총량, 2~3회 분할)"),
+}
+_MILLIGRAMS = {"mg": 1.0, "g": 1000.0, "mcg": 0.001}
+
+
+@dataclass(frozen=True, slots=True)
+class Dose:
+    """`amount` is the top of a range, and `per_day` the most doses a day that the wording allows."""
+
+    text: str
+    korean: str
+    amount: float
+    unit: str
+    per_day: float | None
+    is_daily_total: bool
+
+
+@lru_cache(maxsize=4096)
+def parse_dose(text: str) -> Dose:
+    """Masses come back in mg, so that doses can be compared."""
+    match = _DOSE.fullmatch(text)
+    if not match:
+        raise ValueError(f'"{text}" is not a dose such as "50 mg once daily" or "5 to 10 mg/kg every 8 hours"')
+    frequency = match["frequency"] or ""
+    per_day, korean = _read_frequency(frequency) if frequency else (None, "")
+    base, slash, basis = match["unit"].partition("/")
+    amounts = "~".join(filter(None, (match["low"], match["high"])))
+    return Dose(
+        text=text,
+        korean=f"{amounts} {match['unit']} {korean}".strip(),
+        amount=float(match["high"] or match["low"]) * _MILLIGRAMS.get(base, 1.0),
+        unit=f"mg{slash}{basis}" if base in _MILLIGRAMS else match["unit"],
+        per_day=per_day,
+        is_daily_total=frequency.startswith("per day"),
+    )
+
+
+def _read_frequency(frequency: str) -> tuple[float | None, str]:
+    if frequency in _FREQUENCIES:
+        return _FREQUENCIES[frequency]
+    interval = _INTERVAL.fullmatch(frequency)
+    if not interval or not int(interval["least"]):
+        known = ", ".join(_FREQUENCIES)
+        raise ValueError(f'"{frequency}" is not "every N [to M] hours|days|weeks|months" or one of: {known}')
+    span = "~".join(filter(None, (interval["least"], interval["most"])))
+    per_day = 24 / (int(interval["least"]) * _HOURS[interval["unit"]])
+    return per_day, f"{span}{_KOREAN_UNITS[interval['unit']]}마다"

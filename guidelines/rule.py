@@ -1,0 +1,170 @@
+"""The schema of a rule file. docs/rules.md explains it to those who write and check rules."""
+
+import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from guidelines.dose import parse_dose
+from guidelines.ranges import check_partition, parse_range
+from guidelines.vocabulary import Intent, Measure, Release, Route, Sex, Verdict
+
+DoseKind = Literal["loading", "starting", "maintenance", "maximum"]
+DOSE_KINDS: tuple[DoseKind, ...] = ("loading", "starting", "maintenance", "maximum")
+
+# Our reading of a label's words: each applies below this eGFR or clearance. The limits are the KDIGO stages'.
+WORDS = {
+    "mild": 90,
+    "impaired": 60,
+    "moderate": 60,
+    "significant": 30,
+    "marked": 30,
+    "severe": 30,
+    "advanced": 30,
+    "renal failure": 15,
+    "end-stage": 15,
+}
+
+
+def _valid_range(text: str) -> str:
+    parse_range(text)
+    return text
+
+
+def _valid_word(word: str) -> str:
+    if word not in WORDS:
+        raise ValueError(f'"{word}" is not one of: {", ".join(WORDS)}')
+    return word
+
+
+RangeText = Annotated[str, AfterValidator(_valid_range)]
+Doses = Annotated[
+    tuple[Annotated[str, AfterValidator(lambda text: parse_dose(text).text)], ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Source(_Part):
+    """`file` is the label's name in the collection that the rule was written from and is tested against."""
+
+    title: str
+    set_id: str | None = None
+    date: datetime.date | Literal["unknown"]
+    url: str | None = None
+    file: str | None = None
+    partial: bool = False
+
+
+class Outcome(_Part):
+    verdict: Verdict
+    loading: Doses = ()
+    starting: Doses = ()
+    maintenance: Doses = ()
+    maximum: Doses = ()
+    advice: str
+    advice_ko: str | None = None
+    section: str | None = None
+
+    @property
+    def doses(self) -> tuple[tuple[DoseKind, str], ...]:
+        return tuple((kind, dose) for kind in DOSE_KINDS for dose in getattr(self, kind))
+
+    @model_validator(mode="after")
+    def _a_prohibition_has_no_dose(self) -> Self:
+        if self.verdict == "contraindicated" and self.doses:
+            raise ValueError("a contraindicated drug cannot have a dose")
+        return self
+
+
+class Band(Outcome):
+    range: RangeText
+    intent: Intent | None = None
+
+
+class Case(Outcome):
+    """Replaces the band when all its conditions hold, or `at_least` that many, unless the band is stricter."""
+
+    egfr: RangeText | None = None
+    crcl: RangeText | None = None
+    creatinine: RangeText | None = None
+    age: RangeText | None = None
+    weight: RangeText | None = None
+    potassium: RangeText | None = None
+    sex: Sex | None = None
+    intent: Intent | None = None
+    at_least: int | None = Field(default=None, ge=1)
+
+    @property
+    def ranges(self) -> dict[str, str]:
+        names = ("egfr", "crcl", "creatinine", "age", "weight", "potassium")
+        return {name: text for name in names if (text := getattr(self, name))}
+
+    @model_validator(mode="after")
+    def _has_enough_conditions(self) -> Self:
+        if len(self.ranges) < (self.at_least or 1):
+            raise ValueError("a case needs a range to test, and no fewer than `at_least`")
+        return self
+
+
+class Regimen(_Part):
+    """One table of a label. With no `indications` it holds for every use of the drug."""
+
+    routes: tuple[Route, ...] = Field(min_length=1)
+    form: str
+    release: Release | None = None
+    indications: tuple[str, ...] = ()
+    source: int = Field(default=1, ge=1)
+    section: str
+    measure: Measure
+    weight: Literal["actual", "ideal", "adjusted"] | None = None
+    words: tuple[Annotated[str, AfterValidator(_valid_word)], ...] = ()
+    note: str | None = None
+    note_ko: str | None = None
+    band: tuple[Band, ...] = Field(min_length=1)
+    case: tuple[Case, ...] = ()
+    hemodialysis: Outcome | None = None
+    peritoneal: Outcome | None = None
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return (*self.band, *self.case, *filter(None, (self.hemodialysis, self.peritoneal)))
+
+    def bands_for(self, intent: Intent) -> tuple[Band, ...]:
+        return tuple(band for band in self.band if band.intent in (None, intent))
+
+    @model_validator(mode="after")
+    def _bands_cover_every_value_once(self) -> Self:
+        step = 0.1 if self.measure == "creatinine" else 1
+        check_partition((band.range for band in self.bands_for("start")), step)
+        check_partition((band.range for band in self.bands_for("continue")), step)
+        return self
+
+
+class Approval(_Part):
+    by: str = Field(min_length=1)
+    date: datetime.date
+
+
+class Rule(_Part):
+    drug: str = Field(pattern=r"^[a-z0-9][a-z0-9 -]*$")
+    names: tuple[str, ...] = ()
+    drug_class: str | None = Field(default=None, alias="class")
+    raises_potassium: bool = False
+    dosed_by_levels: bool = False
+    alternatives: tuple[str, ...] = ()
+    approved: Approval | None = None
+    source: tuple[Source, ...] = Field(min_length=1)
+    regimen: tuple[Regimen, ...] = Field(min_length=1)
+
+    def source_of(self, regimen: Regimen) -> Source:
+        return self.source[regimen.source - 1]
+
+    @model_validator(mode="after")
+    def _regimens_name_a_source(self) -> Self:
+        if any(regimen.source > len(self.source) for regimen in self.regimen):
+            raise ValueError("a regimen names a source that the file does not list")
+        return self

@@ -1,0 +1,38 @@
+import pytest
+from hypothesis import settings
+
+from clinical_agent import database
+from tests import postgres
+from tests.data import unavailable
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if not postgres.installed():
+        unavailable("PostgreSQL is not installed")
+    with postgres.Cluster() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database, once on each engine."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'test.db'}"
+    return request.getfixturevalue("cluster").new_database()
+
+
+@pytest.fixture
+def site_engine(database_url):
+    engine = database.connect(database_url)
+    database.migrate(engine, "site")
+    yield engine
+    engine.dispose()

@@ -1,0 +1,68 @@
+"""Every figure in a bundled rule is in the label that it cites."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import guidelines
+from guidelines.ranges import parse_range
+from guidelines.rule import WORDS, Rule
+from tests.guidelines.labels import label_text, numbers_in
+
+FILES = sorted((Path(guidelines.__file__).parent / "library").glob("*.toml"))
+each_rule = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+KIDNEY_WORDS = re.compile(r"renal|kidney|creatinine|clearance|cr\s?cl|cl\s?cr|gfr|ml\s?/\s?min|dialysis", re.I)
+
+
+def read(path):
+    return Rule.model_validate(tomllib.loads(path.read_text(encoding="utf-8")))
+
+
+def near_kidney_words(text):
+    return " ".join(text[max(0, m.start() - 400) : m.end() + 400] for m in KIDNEY_WORDS.finditer(text))
+
+
+@each_rule
+def test_rule_is_complete(path):
+    rule = read(path)
+    assert path.stem == rule.drug.replace(" ", "_")
+    assert rule.approved is None
+    assert all(source.file or source.url for source in rule.source)
+    for regimen in rule.regimen:
+        texts = [(outcome.advice, outcome.advice_ko) for outcome in regimen.outcomes]
+        for english, korean in [*texts, (regimen.note or "", regimen.note_ko or "")]:
+            assert bool(english) == bool(korean), f"not in both languages: {english}"
+            assert not re.search(r"\bsafe(ly)?\b|안전", english + korean)
+            figures = {number for number in numbers_in(english) if number > 4 or number % 1}
+            assert figures <= numbers_in(korean), f"the Korean loses a figure of: {english}"
+
+
+@each_rule
+def test_figures_occur_in_the_label(path):
+    rule = read(path)
+    if not any(source.file for source in rule.source):
+        pytest.skip("this rule's label is cited by address and is not in the outside data")
+    texts = {source: label_text(source) for source in rule.source if source.file}
+    for source, text in texts.items():
+        assert source.set_id is None or source.set_id in text
+    for regimen in rule.regimen:
+        if not rule.source_of(regimen).file:
+            continue
+        text = " ".join(texts.values())
+        anywhere, renal = numbers_in(text), numbers_in(near_kidney_words(text))
+        read_from_words = {WORDS[word] for word in regimen.words}
+        # A label's "below 30" makes the next band down end at 29, and its "above 50" the next start at 51.
+        step = 0.1 if regimen.measure == "creatinine" else 1
+        edges = {round(n + nudge, 1) for n in renal | read_from_words for nudge in (-step, 0, step)}
+        for band in regimen.band:
+            assert set(parse_range(band.range).limits) <= edges, f"band {band.range}"
+        for case in regimen.case:
+            for text_of_range in case.ranges.values():
+                assert set(parse_range(text_of_range).limits) <= anywhere | edges, f"case {text_of_range}"
+        for outcome in regimen.outcomes:
+            for _, dose in outcome.doses:
+                assert numbers_in(dose.replace("/m2", "").partition(" per day")[0]) <= anywhere, dose
+            assert numbers_in(outcome.advice) <= anywhere | read_from_words, outcome.advice
+        assert numbers_in(regimen.note or "") <= anywhere | read_from_words, regimen.note

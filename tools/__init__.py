@@ -1,0 +1,1 @@
+"""The three tools, and the patient records and equations behind them."""

@@ -1,0 +1,1 @@
+"""Equations, staging and stability, as pure functions."""

@@ -1,0 +1,1 @@
+"""One patient-record type and the sources that yield it."""

@@ -1,0 +1,112 @@
+"""What every record source yields, so that nothing downstream knows which was used."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal, Protocol
+
+from guidelines.vocabulary import Dialysis, Sex
+
+LabTest = Literal[
+    "creatinine",
+    "cystatin_c",
+    "egfr",
+    "crcl",
+    "bun",
+    "potassium",
+    "hba1c",
+    "uacr",
+    "weight",
+    "height",
+    "alt",
+    "ast",
+    "bilirubin",
+    "platelets",
+    "inr",
+    "hemoglobin",
+]
+Comparator = Literal["<", "<=", ">", ">="]
+Flaw = Literal["no_unit", "unknown_unit", "implausible", "no_value", "no_date"]
+
+
+class UnknownPatientError(Exception):
+    """No single patient has that id or record number. The message never repeats it."""
+
+
+class SourceUnavailableError(Exception):
+    """The record source could not be reached. The message holds no patient data."""
+
+
+@dataclass(frozen=True, slots=True)
+class Patient:
+    source: str
+    id: str
+    sex: Sex | None = None
+    birth_date: date | None = None
+    deceased: bool = False
+    deceased_at: datetime | None = None
+    names: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
+    contacts: tuple[str, ...] = ()
+    addresses: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A usable result, in its test's one unit. Times are in UTC."""
+
+    test: LabTest
+    value: float
+    at: datetime
+    comparator: Comparator | None = None
+    preliminary: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class UnusableResult:
+    """A result that is on file but cannot be trusted, kept so that an answer can say so."""
+
+    test: LabTest
+    flaw: Flaw
+    at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Medication:
+    """`text` holds the order's own text and its codings' display names."""
+
+    text: str
+    dosage: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class DialysisEvidence:
+    """`ongoing` marks an active diagnosis or order; otherwise `at` is the end of a session."""
+
+    kind: Dialysis
+    seen_in: Literal["condition", "procedure", "order"]
+    at: datetime | None
+    ongoing: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PatientRecord:
+    """One patient as of one instant: nothing later, and only what was active then.
+
+    `results` is newest first. `incomplete` names the parts that could not be read in full.
+    """
+
+    patient: Patient
+    results: tuple[Result, ...] = ()
+    unusable: tuple[UnusableResult, ...] = ()
+    conditions: tuple[str, ...] = ()
+    medications: tuple[Medication, ...] = ()
+    allergies: tuple[str, ...] = ()
+    dialysis: tuple[DialysisEvidence, ...] = ()
+    pregnant: bool = False
+    incomplete: tuple[Literal["results", "conditions", "medications", "allergies", "procedures"], ...] = ()
+
+
+class RecordSource(Protocol):
+    async def find(self, id_or_number: str, timeout_s: float) -> Patient: ...
+
+    async def load(self, patient: Patient, as_of: datetime, timeout_s: float) -> PatientRecord: ...
