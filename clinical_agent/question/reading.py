@@ -1,0 +1,80 @@
+"""What code understood of a question."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from guidelines.vocabulary import Dialysis, Intent, Language, Release, Route, Sex
+from tools.records.record import Comparator, Flaw, LabTest
+
+Topic = Literal["dosing", "review", "kidney_function", "lab_result", "guidance", "other"]
+
+
+@dataclass(frozen=True, slots=True)
+class ProposedDose:
+    """Units are those of `guidelines.dose.Dose`, so masses are in mg. `per_day` counts doses."""
+
+    amount: float
+    unit: str
+    per_day: float | None = None
+    is_daily_total: bool = False
+    is_loading: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AskedDrug:
+    """`known` is false for a word in a drug's place that names none; `drug` is then that word.
+
+    `misspelt` is the word as typed, and `candidates` the drugs that an unknown word is equally near to.
+    """
+
+    drug: str
+    known: bool = True
+    misspelt: str | None = None
+    candidates: tuple[str, ...] = ()
+    intent: Intent | None = None
+    route: Route | None = None
+    release: Release | None = None
+    indications: tuple[str, ...] = ()
+    dose: ProposedDose | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Read from the masked question, so it holds no identifier.
+
+    `conditions` are diagnoses mentioned in passing; an `AskedDrug.indications` is what the drug is wanted for.
+    `allergies` are drugs or classes, and `taking` the drugs mentioned as current but not asked about.
+    """
+
+    language: Language
+    topic: Topic
+    drugs: tuple[AskedDrug, ...] = ()
+    tests: tuple[LabTest, ...] = ()
+    conditions: tuple[str, ...] = ()
+    allergies: tuple[str, ...] = ()
+    taking: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class StatedResult:
+    """In the test's one unit. `days_before` is None when the question gives no time, which means now."""
+
+    test: LabTest
+    value: float
+    comparator: Comparator | None = None
+    days_before: float | None = None
+    is_baseline: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Stated:
+    """Facts typed in the question, read before masking since an age over 89 or a date is masked."""
+
+    age: float | None = None
+    sex: Sex | None = None
+    results: tuple[StatedResult, ...] = ()
+    unusable: tuple[tuple[LabTest, Flaw], ...] = ()
+    dialysis: Dialysis | None = None
+    pregnant: bool = False
+    child: bool = False
+    acute_injury: bool = False
