@@ -1,0 +1,66 @@
+"""The forms of a text that the finders share, and the span that each of them returns."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+# Letters and punctuation that Unicode does not decompose into a plain one.
+_PLAIN = dict(zip("øłđðıħ’‘ʼʻ´‐‑‒–—−“”", "olddih'''''------\"\"", strict=True))
+_SPELT_OUT = str.maketrans({"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th"})
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+class _Folding(dict[int, str]):
+    """A table for `str.translate` that maps each character to exactly one, so that offsets carry over."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        if character.isdecimal():
+            plain = str(int(character))
+        elif is_hangul(character) or unicodedata.category(character) in ("No", "So"):
+            plain = character
+        else:
+            plain = unicodedata.normalize("NFKD", character)[0].lower()[0]
+        self[code] = _PLAIN.get(character) or _PLAIN.get(plain, plain)
+        return self[code]
+
+
+_FOLDING = _Folding()
+
+
+def is_hangul(character: str) -> bool:
+    return "가" <= character <= "힣"
+
+
+def tidy(text: str) -> str:
+    """Compose accents and drop invisible characters, which would otherwise split an identifier in two."""
+    return text if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+
+
+def fold(text: str) -> str:
+    """Lower case without accents, with plain digits, dashes, quotes and spaces. Keeps the length."""
+    return text.lower() if text.isascii() else text.translate(_FOLDING)
+
+
+def squeeze(folded: str) -> str:
+    """The letters and digits alone, in which spacing and punctuation make no difference."""
+    squeezed = _NOT_ALPHANUMERIC.sub("", folded)
+    return squeezed if squeezed.isascii() else squeezed.translate(_SPELT_OUT)
+
+
+def merge(spans: list[Span]) -> list[Span]:
+    """Join overlapping spans, in order. The kind is that of the first, or of the longest that starts there."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if not merged or span.start >= merged[-1].end:
+            merged.append(span)
+        elif span.end > merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=span.end)
+    return merged
