@@ -1,0 +1,243 @@
+"""Drug names as people write them, and the one name that rules and answers use for each."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple, cast
+
+from guidelines.phrases import Phrases, key_of, read_table, split_cell, split_words
+from guidelines.vocabulary import Release, Route
+
+_SALTS = frozenset(
+    """acetate acetonide anhydrous axetil benzoate besilate besylate bisulfate bitartrate bromide calcium carbonate
+    chloride cilexetil citrate cypionate decanoate dihydrate dihydrochloride dimeglumine dimesylate diphosphate
+    dipotassium dipropionate disodium enanthate epolamine erbumine estolate etabonate ethanolate ethylsuccinate
+    etexilate etzadroxil fosamil fumarate furoate gluconate hbr hcl hemifumarate hemihydrate hippurate hyclate
+    hydrate hydrobromide hydrochloride isethionate kamedoxomil lactate lactobionate lysine macrocrystals magnesium
+    malate maleate mandelate marboxil medocaril medoxomil meglumine mesilate mesylate methylsulfate mofetil
+    monohydrate nitrate olamine oxalate palmitate pamoate phosphate pivoxil potassium propanediol propionate
+    proxetil saccharate sesquihydrate sodium stearate strontium succinate sulfate sulphate tartrate
+    tetrahydrochloride tosylate trifenatate trihydrate tromethamine undecanoate valerate xinafoate""".split()
+)
+_FORMS = frozenset(
+    """aerosol capsule capsules chewable coated concentrate cream delayed disintegrating dr er extended film for gel
+    human in inhalation injectable injection intravenous ir kit lotion nasal odt ointment ophthalmic oral orally
+    patch powder recombinant release solution spray sr suspension system tablet tablets topical transdermal usp
+    vaginal xl xr""".split()
+)
+# After these the salt is the drug: potassium chloride is not potassium citrate.
+_CATIONS = frozenset(
+    """aluminum ammonium barium calcium chromic copper cupric dimethyl diroximel ferric ferrous lanthanum magnesium
+    manganese monomethyl potassium silver sodium zinc""".split()
+)
+_ONE_SUBSTANCE = frozenset({"methoxy polyethylene glycol-epoetin beta"})
+
+_BIOSIMILAR_SUFFIX = re.compile(r"(?<=[a-z]{4})-(?!alfa|beta|acid)[a-z]{4}\b")
+_LISTED = re.compile(r",? and |,? with |[,;/+&]")
+_HYPHEN_BETWEEN_DRUGS = re.compile(r"(?:(?<=[a-z]{4})|(?<= [a-z])|(?<=\d))-(?=[a-z]{5})")
+_STRENGTH = r"\d[\d.,]{0,8} ?(?:mg|mcg|g|meq|unt|units?|%)(?:/(?:ml|actuat|hr))?"
+_STRONG_JOIN = re.compile(rf" ?(?:{_STRENGTH})? ?[-‐‑–/+·] ?")
+_WEAK_JOIN = re.compile(rf" ?(?:{_STRENGTH})?,? ?(?:and|with|&)? ?")
+_NEXT_WORD = re.compile(r" ([a-z]+)\b(?! ?[:=<>]? ?\d\.?\d?(?![\d.]| ?m?c?g))| ?(?:염산염|황산염|인산염|나트륨|칼슘)")
+# "Cr" before a number that is no strength is creatinine.
+_RELEASE = re.compile(
+    r"[ -]?\(?(?:(?P<immediate>ir\b|immediate[ -]release|속방)"
+    r"|(?:er|xr|xl|sr|la|cd|mr)(?![a-z])|cr(?= ?\d+(?:\.\d+)? ?mg(?!/)|\?| (?:tab|ok|dos)|$)"
+    r"|(?:extended|sustained|modified|controlled|prolonged|slow)[ -]release|서방|엑스알)"
+)
+_PRESCRIBED_BEFORE = re.compile(r"\b(?:on|start|give|takes?|taking|add|continue|stop|hold|dose|use|about|plus) $")
+_PRESCRIBED_AFTER = re.compile(
+    r" ?(?:\d[\d.]* ?(?:mg|mcg)|81\b|325\b|(?:dos(?:e|ing)|levels?|ok|okay|safe|allergy|iv|po|tabs?|tablets?)\b)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    drug: str
+    start: int
+    end: int
+    route: Route | None = None
+    release: Release | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DrugClass:
+    """`members` are the common ones. A name that `is_ambiguous` means one of them, not the whole class."""
+
+    name: str
+    members: tuple[str, ...]
+    is_ambiguous: bool
+
+
+class _Name(NamedTuple):
+    """`partner` is set for an ingredient that is only sold in a combination, which `drug` then names."""
+
+    drug: str
+    route: Route | None = None
+    release: Release | None = None
+    is_also_a_word: bool = False
+    partner: str | None = None
+
+
+class DrugNames:
+    def __init__(self, names: Mapping[str, _Name], korean: Mapping[str, str]) -> None:
+        self._names = names
+        self._korean = korean
+        self._phrases = Phrases(names.items())
+        self.drugs = frozenset(name.drug for name in names.values())
+        self._combinations = {
+            frozenset(self.ingredients(drug)): drug for drug in sorted(self.drugs) if "-" in drug
+        }
+
+    def with_drugs(self, drugs: Mapping[str, Iterable[str]]) -> "DrugNames":
+        """An added alias never takes a name away from the drug that already has it."""
+        added = {drug: _Name(drug) for drug in drugs if drug not in self.drugs}
+        aliases = {
+            alias.lower(): _Name(drug)
+            for drug, names in drugs.items()
+            for alias in names
+            if len(key_of(alias)) > 1 and self._phrases.get(alias) is None
+        }
+        return DrugNames({**self._names, **aliases, **added}, self._korean) if added or aliases else self
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every name, except those that are also ordinary words or given names."""
+        return frozenset(text for text, name in self._names.items() if not name.is_also_a_word)
+
+    @cached_property
+    def spellings(self) -> Mapping[str, str]:
+        """Each one-word name with its drug: what a misspelling is compared with."""
+        by_key = self._phrases.by_key
+        return {key: name.drug for key, name in by_key.items() if key.isalpha() and not name.is_also_a_word}
+
+    def find(self, text: str) -> tuple[Mention, ...]:
+        lower = split_words(text).text
+        found = [
+            (start, self._past_salts(lower, end), name)
+            for start, end, name in self._phrases.find(text)
+            if not name.is_also_a_word or _is_prescribed(lower, start, end)
+        ]
+        mentions = []
+        index = 0
+        while index < len(found):
+            start = found[index][0]
+            count, name = self._combine(lower, found[index : index + 4])
+            index += count
+            end, release = found[index - 1][1], name.release
+            if suffix := _RELEASE.match(lower, end):
+                end, release = suffix.end(), "immediate" if suffix["immediate"] else "extended"
+            mentions.append(Mention(name.drug, start, end, name.route, release))
+        return tuple(mentions)
+
+    def canonical(self, generic_name: str) -> str:
+        """The rule's name for a label's generic name, whether or not the drug is listed."""
+        text = _BIOSIMILAR_SUFFIX.sub("", generic_name.lower())
+        if name := self._phrases.get(text):
+            return name.drug
+        text = re.sub(rf"(?<=\w) ?\([^()]*\)|[()]|\b{_STRENGTH}| in (?:sodium chloride|dextrose).*", " ", text)
+        parts = [part for listed in _LISTED.split(text) for part in self.ingredients(listed.strip())]
+        drugs = list(dict.fromkeys(filter(None, map(self._without_salt, parts))))
+        if len(drugs) == 1 and (name := self._phrases.get(drugs[0])):
+            return name.drug
+        return self._combinations.get(frozenset(drugs)) or "-".join(drugs) or generic_name.lower().strip()
+
+    def ingredients(self, drug: str) -> tuple[str, ...]:
+        """A drug that is no combination is its own one ingredient."""
+        return (drug,) if drug in _ONE_SUBSTANCE else tuple(_HYPHEN_BETWEEN_DRUGS.split(drug))
+
+    def korean(self, drug: str) -> str | None:
+        parts = [self._korean.get(part) for part in self.ingredients(drug)]
+        return self._korean.get(drug) or ("/".join(filter(None, parts)) if all(parts) else None)
+
+    def _without_salt(self, part: str) -> str:
+        words = re.findall(r"[^\W_]+(?:-[^\W_]+)*", part)
+        while words:
+            if (name := self._phrases.get(" ".join(words))) and not name.is_also_a_word:
+                return name.partner or name.drug
+            is_salt = words[-1] in _SALTS and len(words) > 1 and words[-2] not in _CATIONS
+            if not is_salt and words[-1] not in _FORMS:
+                break
+            words.pop()
+        return " ".join(words)
+
+    def _past_salts(self, text: str, end: int) -> int:
+        while (word := _NEXT_WORD.match(text, end)) and (word[1] is None or word[1] in _SALTS):
+            following = _NEXT_WORD.match(text, word.end())
+            if word[1] in _CATIONS and following and self._phrases.get(f"{word[1]} {following[1]}"):
+                break
+            end = word.end()
+        return end
+
+    def _combine(self, text: str, run: list[tuple[int, int, _Name]]) -> tuple[int, _Name]:
+        """The longest listed combination that these names begin with, and how many of them it takes.
+
+        "A and B" stays two drugs unless one of them is sold only with the other.
+        """
+        _, end, first = run[0]
+        best = (1, first)
+        parts = {first.partner or first.drug}
+        has_partner = bool(first.partner)
+        for count, (start, next_end, name) in enumerate(run[1:], 2):
+            has_partner = has_partner or bool(name.partner)
+            if not (_WEAK_JOIN if has_partner else _STRONG_JOIN).fullmatch(text, end, start) and not (
+                has_partner and _STRONG_JOIN.fullmatch(text, end, start)
+            ):
+                break
+            parts.add(name.partner or name.drug)
+            if len(parts) == count and (drug := self._combinations.get(frozenset(parts))):
+                best = (count, _Name(drug))
+            end = next_end
+        return best
+
+
+def _is_prescribed(text: str, start: int, end: int) -> bool:
+    return bool(_PRESCRIBED_AFTER.match(text, end) or _PRESCRIBED_BEFORE.search(text, max(start - 12, 0), start))
+
+
+@cache
+def bundled_names() -> DrugNames:
+    names: dict[str, _Name] = {}
+    korean: dict[str, str] = {}
+    for row in read_table("drugs.tsv"):
+        drug, in_korean, aliases = (*row, "", "")[:3]
+        plain = names[drug] = _Name(drug)
+        if in_korean:
+            korean[drug] = in_korean
+            names[in_korean] = plain
+        for alias in split_cell(aliases):
+            text, _, marks = alias.partition(" @")
+            names[text] = _marked(drug, text, marks.split(" @")) if marks else plain
+    return DrugNames(names, korean)
+
+
+def _marked(drug: str, text: str, marks: list[str]) -> _Name:
+    release = next((mark for mark in marks if mark in ("immediate", "extended")), None)
+    route = next((mark for mark in marks if mark not in (release, "word", "partner")), None)
+    partner = text if "partner" in marks else None
+    return _Name(drug, cast(Route | None, route), cast(Release | None, release), "word" in marks, partner)
+
+
+@cache
+def drug_classes() -> Phrases[DrugClass]:
+    def phrases(name: str, members: str, aliases: str = "") -> Iterable[tuple[str, DrugClass]]:
+        found = DrugClass(name.removesuffix(" @ambiguous"), tuple(split_cell(members)), "@" in name)
+        for alias in (found.name, *split_cell(aliases)):
+            yield alias, found
+            if alias.isascii() and len(alias) > 2:
+                yield f"{alias}s", found
+
+    return Phrases(phrase for row in read_table("classes.tsv") for phrase in phrases(*row))
+
+
+def find_classes(text: str) -> tuple[str, ...]:
+    """The drug classes that a text such as an allergy entry names, as rules spell them."""
+    names = [found.name for _, _, found in drug_classes().find(text)]
+    return tuple(dict.fromkeys(part for name in names for part in _WIDER_CLASSES.get(name, (name,))))
+
+
+_WIDER_CLASSES = {
+    "beta-lactam": ("penicillin", "cephalosporin", "carbapenem"),
+    "raas inhibitor": ("ace inhibitor", "angiotensin receptor blocker"),
+}
