@@ -1,0 +1,39 @@
+"""Everything that the audit package raises. No message quotes an event's content."""
+
+
+class AuditError(Exception):
+    """A request that the log refuses; the message says why."""
+
+
+class AuditUnavailableError(AuditError):
+    """The log cannot commit or be read, so the caller must not go on."""
+
+
+class LogContradictedError(AuditUnavailableError):
+    """The database disagrees with its keys or with a checkpoint, and must not be extended."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"The audit log is not being extended: {cause}. Run `audit verify`; after a restore "
+            "from backup, run `audit new-origin` and restart the servers."
+        )
+
+
+class KeyMismatchError(AuditError):
+    """This host's keys are missing, or are not the ones that the log was made with."""
+
+
+class InvalidCursorError(AuditError):
+    """A page cursor that no earlier page gave."""
+
+
+class VerificationError(AuditError):
+    """Evidence that does not hold. The first bad event lies in `seq` to `last_seq`, where known."""
+
+    def __init__(self, cause: str, seq: int | None = None, last_seq: int | None = None) -> None:
+        self.seq = seq
+        self.last_seq = seq if last_seq is None else last_seq
+        if seq is not None:
+            place = f"Event {seq}" if seq == self.last_seq else f"Events {seq} to {last_seq}"
+            cause = f"{place}: {cause}"
+        super().__init__(cause)
