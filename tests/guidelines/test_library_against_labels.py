@@ -31,7 +31,7 @@ def test_rule_is_complete(path):
     assert rule.approved is None
     assert all(source.file or source.url for source in rule.source)
     for regimen in rule.regimen:
-        texts = [(outcome.advice, outcome.advice_ko) for outcome in regimen.outcomes]
+        texts = [(outcome.advice, outcome.advice_ko or "") for outcome in regimen.outcomes]
         for english, korean in [*texts, (regimen.note or "", regimen.note_ko or "")]:
             assert bool(english) == bool(korean), f"not in both languages: {english}"
             assert not re.search(r"\bsafe(ly)?\b|안전", english + korean)
