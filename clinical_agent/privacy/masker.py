@@ -2,64 +2,148 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from types import MappingProxyType
+from typing import NamedTuple
 
+from clinical_agent.privacy.known import KnownIdentifiers
+from clinical_agent.privacy.passage import Passage
+from clinical_agent.privacy.patterns import GREAT_AGE, find_patterns
+from clinical_agent.privacy.people import find_people
+from clinical_agent.privacy.places import find_places
 from clinical_agent.privacy.site import KIND, SiteMasking
-from clinical_agent.privacy.text import Span, fold, merge, squeeze, tidy
+from clinical_agent.privacy.text import Span, fold, is_hangul, merge, tidy
+from clinical_agent.privacy.vocabulary import Vocabulary
 from tools.records.record import Patient
 
 _PLACEHOLDER = re.compile(rf"\[({KIND.pattern})_[0-9]+\]")
-_FIRST = re.compile(r"(?<=\bmr )\w+|(?<=\bmrs )\w+|\d{4}-\d\d-\d\d|\d{3}-\d{2,4}-\d{4}|\d{6,}|\S+@\S+")
+_OWN_KINDS = frozenset(("NAME", "PLACE", "ADDRESS", "DATE", "ID", "PHONE", "EMAIL", "URL"))
+# No finder matches this, so it hides a placeholder from them without moving any offset.
+_BLANK = "\0"
+_REMEMBERED_TEXTS, _REMEMBERED_LENGTH = 2048, 200
 
 
 class MaskingError(Exception):
     """The text could not be masked, so it must go nowhere. Holds none of the text."""
 
 
+class _Scan(NamedTuple):
+    passage: Passage
+    spans: list[Span]
+
+
 class Masker:
+    """Holds the vocabulary. Build one for the process, and a session for each run."""
+
     def __init__(self, drug_words: Collection[str], site: SiteMasking | None = None) -> None:
         self._site = site or SiteMasking()
+        self._vocabulary = Vocabulary([*drug_words, *self._site.keep])
+        # The same names of conditions and drugs come back run after run. Only texts found clean are held.
+        self._clean: dict[str, _Scan] = {}
 
     def session(
         self, patient: Patient | None, placeholders: Mapping[str, str] = MappingProxyType({})
     ) -> "MaskingSession":
-        return MaskingSession(patient, placeholders)
+        """`placeholders` resumes a past run's numbering."""
+        return MaskingSession(self._scan, KnownIdentifiers(patient), placeholders)
+
+    def _scan(self, text: str) -> _Scan:
+        if scan := self._clean.get(text):
+            return scan
+        passage = Passage(text, self._vocabulary)
+        # Where two finders mark the same span, the earlier one names its kind.
+        spans = [
+            Span(*found.span(), pattern.kind)
+            for pattern in self._site.patterns
+            for found in pattern.regex.finditer(text)
+            if found[0]
+        ]
+        spans += find_patterns(passage)
+        if not text.isascii() and any(map(is_hangul, text)):
+            # Its patterns are slow to compile, and many sites never need them.
+            from clinical_agent.privacy.korean import find_korean
+
+            spans += find_korean(passage.view, self._vocabulary.kept)
+        spans += find_places(passage)
+        spans += find_people(passage)
+        scan = _Scan(passage, merge(spans))
+        if not spans and len(text) <= _REMEMBERED_LENGTH:
+            if len(self._clean) >= _REMEMBERED_TEXTS:
+                self._clean.clear()
+            self._clean[text] = scan
+        return scan
 
 
 class MaskingSession:
-    def __init__(self, patient: Patient | None, placeholders: Mapping[str, str]) -> None:
-        self._names = {part for name in (patient.names if patient else ()) for part in fold(name).split()}
+    """One run's placeholders. Mask the question first, so that anything typed in it is seen before numbering."""
+
+    def __init__(
+        self, scan: Callable[[str], _Scan], known: KnownIdentifiers, placeholders: Mapping[str, str]
+    ) -> None:
+        self._scan, self._known = scan, known
         self._values = dict(placeholders)
+        self._issued: dict[tuple[str, str], str] = {}
+        self._counts: Counter[str] = Counter()
+        for placeholder, value in placeholders.items():
+            if value != placeholder and (parts := _PLACEHOLDER.fullmatch(placeholder)):
+                self._issued[parts[1], fold(value)] = placeholder
+                known.learn(parts[1], value)
 
     @property
     def placeholders(self) -> Mapping[str, str]:
         return dict(self._values)
 
     def mask(self, text: str) -> str:
-        text = tidy(text)
-        view = fold(text)
-        spans = [
-            Span(*found.span(), "NAME" if found[0].isalpha() else "ID") for found in _FIRST.finditer(view)
-        ]
-        spans += [Span(*word.span(), "NAME") for word in re.finditer(r"\w+", view) if word[0] in self._names]
-        pieces, done = [], 0
-        for span in merge(spans):
-            pieces += [text[done : span.start], self.conceal(span.kind, text[span.start : span.end])]
-            done = span.end
-        return "".join(pieces) + text[done:]
+        try:
+            return self._mask(tidy(text))
+        except Exception as error:
+            cause = type(error).__name__
+        # Raised out here so that it does not chain the first error, which may quote the text.
+        raise MaskingError(f"Masking failed ({cause}).")
 
     def conceal(self, kind: str, value: str) -> str:
-        same = {key: known for key, known in self._values.items() if key.startswith(f"[{kind}_")}
-        for key, known in same.items():
-            if squeeze(fold(known)) == squeeze(fold(value)):
-                return key
-        key = f"[{kind}_{len(same) + 1}]"
-        self._values[key] = value
-        return key
+        """The placeholder for a value that is known to be an identifier."""
+        identity = kind, fold(value)
+        if identity not in self._issued:
+            if not KIND.fullmatch(kind):
+                raise ValueError("A placeholder's kind takes only capital letters and underscores.")
+            while True:
+                self._counts[kind] += 1
+                placeholder = f"[{kind}_{self._counts[kind]}]"
+                if placeholder not in self._values:
+                    break
+            self._issued[identity], self._values[placeholder] = placeholder, value
+            self._known.learn(kind, value)
+        return self._issued[identity]
 
     def restore(self, text: str) -> str:
         return _PLACEHOLDER.sub(lambda found: self._values.get(found[0], found[0]), text)
 
     def restore_json(self, document: str) -> str:
+        """Restore inside serialised JSON, where a placeholder can stand only within a string."""
         return _PLACEHOLDER.sub(lambda found: json.dumps(self.restore(found[0]))[1:-1], document)
+
+    def _mask(self, text: str) -> str:
+        passage, spans = self._scan(_PLACEHOLDER.sub(self._set_aside, text) if "[" in text else text)
+        for span in spans:
+            if span.kind == "NAME":
+                self._known.learn(span.kind, text[span.start : span.end])
+        if known := self._known.find(passage):
+            spans = merge(known + spans)
+        pieces, done = [], 0
+        for start, end, kind in spans:
+            pieces += text[done:start], kind if kind == GREAT_AGE else self.conceal(kind, text[start:end])
+            done = end
+        return "".join(pieces) + text[done:]
+
+    def _set_aside(self, found: re.Match[str]) -> str:
+        """Hide a placeholder from the finders. One that was not issued here is reserved to stand for itself."""
+        placeholder = found[0]
+        if placeholder not in self._values:
+            self._values[placeholder] = placeholder
+        typed = self._values[placeholder] == placeholder
+        # "[OKONKWO_1]" and "[ID_4471920]" only look like placeholders.
+        if typed and (found[1] not in _OWN_KINDS or len(placeholder) > len(found[1]) + len("[_999]")):
+            return placeholder
+        return _BLANK * len(placeholder)

@@ -7,7 +7,11 @@ from typing import NamedTuple
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 # Letters and punctuation that Unicode does not decompose into a plain one.
 _PLAIN = dict(zip("øłđðıħ’‘ʼʻ´‐‑‒–—−“”", "olddih'''''------\"\"", strict=True))
-_SPELT_OUT = str.maketrans({"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th"})
+# Stands for a combining mark, such as an Indic vowel sign, at which `\w` would end the word.
+_MARK = "ʔ"
+_SPELT_OUT = str.maketrans({"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", _MARK: None})
+# A word outside Korean script, and its possessive ending.
+WORD = re.compile(r"([^\W_가-힣]+(?:'(?!s(?![a-z]))[a-z]+)?)('s(?![a-z]))?")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -26,6 +30,8 @@ class _Folding(dict[int, str]):
             plain = str(int(character))
         elif is_hangul(character) or unicodedata.category(character) in ("No", "So"):
             plain = character
+        elif unicodedata.category(character).startswith("M") and not "\ufe00" <= character <= "\ufe0f":
+            plain = _MARK
         else:
             plain = unicodedata.normalize("NFKD", character)[0].lower()[0]
         self[code] = _PLAIN.get(character) or _PLAIN.get(plain, plain)

@@ -1,0 +1,232 @@
+"""Masking accuracy and cost on ASQ-PHI and ko-pii, beside Presidio.
+
+python -m benchmarks.masking [--presidio PYTHON] [--part tuning] [--limit N]
+
+Every third line of each file is held out: masking is tuned on the other two, and reported on this one.
+`--presidio` names the interpreter of an environment with presidio-analyzer and spaCy's en_core_web_lg.
+"""
+
+import argparse
+import json
+import random
+import re
+import subprocess
+import sys
+import time
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from clinical_agent.privacy.masker import Masker
+from guidelines.names import bundled_names
+from tests.data import ROOT
+
+Spans = list[tuple[int, int]]
+
+# Titles, field labels and generic words need not be masked for an identifier to count as removed.
+GENERIC = re.compile(
+    r"\b(?:dr|mr|mrs|ms|hospital|hosp|clinic|medical|med|center|health|care|office|institute|in|of|and|the|at|our"
+    r"|mrn|id|site|case|patient)\b|['’]s\b",
+    re.IGNORECASE,
+)
+KOREAN_KINDS = {"PERSON", "RRN", "FRN", "PHONE", "ADDRESS", "EMAIL"}
+MEDICAL_DOCUMENTS = ("병원 진료기록", "처방전", "건강검진")
+LOCALES = (
+    "cs_CZ da_DK de_DE en_IN en_KE en_NG en_NZ en_PK en_TH es_MX et_EE fi_FI fr_FR ga_IE hr_HR hu_HU id_ID ig_NG "
+    "it_IT ja_JP lt_LT nl_NL pl_PL pt_BR ro_RO sw tr_TR uz_UZ vi_VN yo_NG zh_CN zu_ZA"
+).split()
+PRESIDIO = """
+import json, resource, sys, time
+import tldextract
+from presidio_analyzer import AnalyzerEngine
+tldextract.extract = tldextract.TLDExtract(suffix_list_urls=())  # use its bundled list, and download none
+engine = AnalyzerEngine()
+texts = json.load(sys.stdin)
+engine.analyze("Warm up.", language="en")
+started = time.process_time()
+spans = [[(found.start, found.end) for found in engine.analyze(text, language="en")] for text in texts]
+cpu_ms = (time.process_time() - started) * 1000 / len(texts)
+print(json.dumps([spans, cpu_ms, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]))
+"""
+
+
+@dataclass(frozen=True)
+class Case:
+    text: str
+    identifiers: tuple[tuple[str, str], ...] = ()  # kind and value
+
+
+def rows(name: str, part: str, limit: int | None) -> list[dict]:
+    lines = (ROOT / "phi" / name).read_text("utf-8").splitlines()
+    chosen = [line for number, line in enumerate(lines, 1) if (number % 3 == 0) == (part == "held-out")]
+    return [json.loads(line) for line in chosen[:limit]]
+
+
+def only(cases: list[Case], kinds: set[str]) -> list[Case]:
+    return [replace(case, identifiers=tuple(i for i in case.identifiers if i[0] in kinds)) for case in cases]
+
+
+def lower_cased(cases: list[Case]) -> list[Case]:
+    return [
+        Case(c.text.lower(), tuple((kind, value.lower()) for kind, value in c.identifiers)) for c in cases
+    ]
+
+
+def with_other_names(cases: list[Case], seed: str) -> list[Case]:
+    """Swap each name for one of Faker's, keeping its form: a title, a first name, a surname or an initial."""
+    from faker import Faker
+
+    chance = random.Random(seed)
+    Faker.seed(seed)
+    fakers = [Faker(locale) for locale in LOCALES]
+    swapped = []
+    for case in only(cases, {"NAME"}):
+        text, names = case.text, []
+        for _, name in case.identifiers:
+            faker = chance.choice(fakers)
+            first = getattr(faker, "first_romanized_name", faker.first_name)()
+            last = getattr(faker, "last_romanized_name", faker.last_name)()
+            words = name.split()
+            title = [words.pop(0)] if len(words) > 1 and GENERIC.match(words[0]) else []
+            if len(words) == 1:
+                parts = [last if title else first]
+            else:
+                parts = [first, f"{last[0]}." if len(words[-1].rstrip(".")) == 1 else last]
+            other = unicodedata.normalize("NFC", " ".join(title + parts))
+            text = text.replace(name, other)
+            names.append(("NAME", other))
+        swapped.append(Case(text, tuple(names)))
+    return swapped
+
+
+def case_sets(part: str, limit: int | None) -> dict[str, list[Case]]:
+    english = [
+        Case(row["query"], tuple((i["identifier_type"], i["value"]) for i in row["identifiers"]))
+        for row in rows("asq-phi.jsonl", part, limit)
+    ]
+    korean = {True: [], False: []}
+    for row in rows("ko-pii.jsonl", part, limit):
+        case = Case(row["text"], tuple((i["type"], i["text"]) for i in row["pii"]))
+        korean[row["domain"].startswith(MEDICAL_DOCUMENTS)].append(case)
+    marked = [case for case in english if case.identifiers]
+    clean = [case for case in english if not case.identifiers]
+    swapped = with_other_names(marked, seed=part)
+    drugs = sorted(bundled_names().words)[:limit]
+    return {
+        "ASQ-PHI identifiers removed": marked,
+        "The same, lower-cased": lower_cased(marked),
+        "Names removed, swapped for names of many countries": swapped,
+        "The same names, lower-cased": lower_cased(swapped),
+        "Clean queries changed": clean,
+        "Clean queries changed, lower-cased": lower_cased(clean),
+        "Korean identifiers removed, medical documents": only(korean[True], KOREAN_KINDS),
+        "Korean identifiers removed, other documents": only(korean[False], KOREAN_KINDS),
+        "Drug names changed": [
+            Case(
+                f"Can this patient take {drug}?" if drug.isascii() else f"이 환자에게 {drug} 투여 가능한가요?"
+            )
+            for drug in drugs
+        ],
+    }
+
+
+def masked_spans(masker: Masker, text: str) -> Spans:
+    """Where the text changed, worked out from the masked text alone."""
+    session = masker.session(None)
+    pieces = re.split(r"(\[[A-Z_]+_\d+\]|90\+)", session.mask(text))
+    pattern = "".join(
+        re.escape(piece)
+        if index % 2 == 0
+        else "(.+?)"
+        if piece == "90+"
+        else f"(.{{{len(session.restore(piece))}}})"
+        for index, piece in enumerate(pieces)
+    )
+    found = re.fullmatch(pattern, text, re.DOTALL)
+    return [found.span(group + 1) for group in range(len(pieces) // 2)]
+
+
+def outcomes(case: Case, spans: Spans) -> Iterator[tuple[str, bool]]:
+    """Each identifier, and whether all its letters and digits are masked wherever it occurs."""
+    hidden = {offset for start, end in spans for offset in range(start, end)}
+    text = case.text.replace("’", "'")
+    for _, value in case.identifiers:
+        needed = GENERIC.sub(lambda word: " " * len(word[0]), value)
+        needed = needed if any(map(str.isalnum, needed)) else value
+        places = [found.start() for found in re.finditer(re.escape(value.replace("’", "'")), text)]
+        if places:
+            yield value, all(at + i in hidden for at in places for i, c in enumerate(needed) if c.isalnum())
+
+
+def score(cases: list[Case], spans: list[Spans]) -> str:
+    if any(case.identifiers for case in cases):
+        results = [removed for pair in zip(cases, spans, strict=True) for _, removed in outcomes(*pair)]
+    else:
+        results = [bool(found) for found in spans]
+    return f"{sum(results) / len(results):.1%} ({sum(results)}/{len(results)})" if results else "no cases"
+
+
+def presidio_column(python: Path, sets: dict[str, list[Case]]) -> list[str]:
+    """Its default English engine. It is given no Korean, for which it has no default model."""
+    english = {
+        title: [case for case in cases if not re.search("[가-힣]", case.text)]
+        for title, cases in sets.items()
+    }
+
+    def run(cases: list[Case]) -> list:
+        texts = json.dumps([case.text for case in cases])
+        done = subprocess.run(
+            [python, "-c", PRESIDIO], input=texts, text=True, stdout=subprocess.PIPE, check=True
+        )
+        return json.loads(done.stdout)
+
+    timed, *others = english.values()
+    first_spans, cpu_ms, memory_mb = run(timed)
+    spans = iter(first_spans + run([case for cases in others for case in cases])[0])
+    cells = [score(cases, [next(spans) for _ in cases]) for cases in english.values()]
+    return [*cells, f"{cpu_ms:.2f} ms", f"{memory_mb:.0f} MB"]
+
+
+def own_column(sets: dict[str, list[Case]]) -> list[str]:
+    masker = Masker(bundled_names().words)
+    timed = next(iter(sets.values()))
+    started = time.process_time()
+    for case in timed:
+        masker.session(None).mask(case.text)
+    cpu_ms = (time.process_time() - started) * 1000 / len(timed)
+    cells = [score(cases, [masked_spans(masker, case.text) for case in cases]) for cases in sets.values()]
+    return [*cells, f"{cpu_ms:.2f} ms", f"{own_memory_mb():.0f} MB"]
+
+
+def own_memory_mb() -> float:
+    """The peak of a whole process that masks in both languages, as Presidio's is measured."""
+    script = (
+        "from clinical_agent.privacy.masker import Masker; from guidelines.names import bundled_names;"
+        "Masker(bundled_names().words).session(None).mask('mr okonkwo, 박지영님');"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    return int(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout) / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--presidio", type=Path, metavar="PYTHON")
+    parser.add_argument("--part", choices=("held-out", "tuning"), default="held-out")
+    parser.add_argument("--limit", type=int, help="use at most this many lines of each file")
+    options = parser.parse_args()
+    sets = case_sets(options.part, options.limit)
+    columns = {
+        "Measure": [*sets, "CPU a query", "Peak memory of the process"],
+        "clinical-agent": own_column(sets),
+    }
+    if options.presidio:
+        columns["Presidio"] = presidio_column(options.presidio, sets)
+    for row in (columns, ["---"] * len(columns), *zip(*columns.values(), strict=True)):
+        print("|", " | ".join(row), "|")
+
+
+if __name__ == "__main__":
+    main()

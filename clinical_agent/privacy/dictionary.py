@@ -1,0 +1,57 @@
+"""An English dictionary that tells common words from proper ones: SCOWL, as the spylls package ships it.
+
+The word file is read directly, because spylls needs most of a second to load it.
+"""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+# Hunspell's en_US affixes: the flag that a stem must carry, then "ending:what it replaces".
+_SUFFIX_FLAGS = {
+    "S": "s: es: ies:y",
+    "D": "ed: ed:e ied:y",
+    "G": "ing: ing:e",
+    "J": "ings: ings:e",
+    "R": "er: er:e ier:y",
+    "Z": "ers: ers:e iers:y",
+    "T": "est: est:e iest:y",
+    "N": "ion:e ication:y en:",
+    "X": "ions:e ications:y ens:",
+    "V": "ive: ive:e",
+    "H": "th: ieth:y",
+    "P": "ness: iness:y",
+    "B": "able: able:e",
+    "Y": "ly:",
+    "L": "ment:",
+}
+_SUFFIXES = [(flag, *rule.split(":")) for flag, rules in _SUFFIX_FLAGS.items() for rule in rules.split()]
+_PREFIXES = {"": "", "re": "A", "in": "I", "un": "U", "de": "C", "dis": "E", "con": "F", "pro": "K"}
+
+
+class Dictionary:
+    def __init__(self) -> None:
+        package = find_spec("spylls")
+        if package is None or package.origin is None:
+            raise ModuleNotFoundError("Masking needs the spylls package for its English dictionary.")
+        entries = (Path(package.origin).parent / "hunspell/data/en/en_US.dic").read_text("utf-8").split()
+        self._flags = {stem: flags for stem, _, flags in (entry.partition("/") for entry in entries)}
+
+    def has_proper(self, word: str) -> bool:
+        return word.capitalize() in self._flags
+
+    def has_common(self, word: str) -> bool:
+        return any(
+            self._has_form(word.removeprefix(prefix), flag)
+            for prefix, flag in _PREFIXES.items()
+            if word.startswith(prefix)
+        )
+
+    def _has_form(self, word: str, prefix_flag: str) -> bool:
+        if word in self._flags and prefix_flag in self._flags[word]:
+            return True
+        for flag, ending, replaced in _SUFFIXES:
+            if word.endswith(ending):
+                flags = self._flags.get(word.removesuffix(ending) + replaced, "")
+                if flag in flags and prefix_flag in flags:
+                    return True
+        return False

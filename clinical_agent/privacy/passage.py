@@ -1,0 +1,83 @@
+"""A text cut into sorted words, once, for all the finders."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from operator import attrgetter
+
+from clinical_agent.privacy.text import WORD, fold, squeeze
+from clinical_agent.privacy.vocabulary import Sort, Vocabulary
+
+
+@dataclass(slots=True)
+class Word:
+    key: str  # folded, without a possessive ending
+    written: str
+    start: int
+    end: int
+    sort: Sort
+    gap: str  # what stands between this word and the one before
+    possessive: bool = False
+
+    @property
+    def follows_closely(self) -> bool:
+        return self.gap == "-" or (self.gap.isspace() and "\n" not in self.gap)
+
+    @property
+    def capitalised(self) -> bool:
+        return self.written[:1].isupper() and not self.written.isupper()
+
+    @property
+    def opens_sentence(self) -> bool:
+        return any(mark in self.gap for mark in ".?!:\n")
+
+
+_START = attrgetter("start")
+_EDGE = Word("", "", 0, 0, Sort.FUNCTION, "\n")
+
+
+class Passage:
+    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
+        self.text = text
+        self.view = view = fold(text)
+        self.squeezed = squeeze(view)
+        self.words: list[Word] = []
+        done = 0
+        for found in WORD.finditer(view):
+            key, (start, end) = found[1], found.span(1)
+            gap = view[done:start] if done else "\n"
+            self.words.append(
+                Word(key, text[start:end], start, end, vocabulary.sort(key), gap, bool(found[2]))
+            )
+            done = found.end()
+        self._count = len(self.words)
+        self.keys = {word.key for word in self.words}
+        if not vocabulary.phrases.keys().isdisjoint(self.keys):
+            self._keep_phrases(vocabulary)
+        # Capitals mean something only where the writer also uses lower case.
+        self.cased = any(word.written.islower() and len(word.key) > 1 for word in self.words)
+        self.names_a_drug = any(word.sort is Sort.DRUG for word in self.words)
+
+    def __getitem__(self, index: int) -> Word:
+        """Past either end there is an empty word, so that a rule can look around freely."""
+        return self.words[index] if 0 <= index < self._count else _EDGE
+
+    def after(self, index: int) -> str:
+        """The next word, if nothing but a space or a hyphen comes between."""
+        word = self[index + 1]
+        return word.key if word.follows_closely else ""
+
+    def before(self, index: int) -> str:
+        return self[index - 1].key if self[index].follows_closely else ""
+
+    def between(self, start: int, end: int) -> list[Word]:
+        """The words that begin within these offsets."""
+        return self.words[
+            bisect_left(self.words, start, key=_START) : bisect_left(self.words, end, key=_START)
+        ]
+
+    def _keep_phrases(self, vocabulary: Vocabulary) -> None:
+        for index, word in enumerate(self.words):
+            for phrase in vocabulary.phrases.get(word.key, ()):
+                if all(self[index + offset].key == key for offset, key in enumerate(phrase)):
+                    for member in self.words[index : index + len(phrase)]:
+                        member.sort = Sort.DRUG

@@ -1,0 +1,167 @@
+"""Finds facilities and towns whose names are made of ordinary words, which `people` would let through."""
+
+from collections.abc import Iterator
+
+from clinical_agent.privacy.medicine import is_eponym
+from clinical_agent.privacy.passage import Passage, Word
+from clinical_agent.privacy.text import Span
+from clinical_agent.privacy.vocabulary import ENGLISH, Sort
+
+_FACILITIES = ENGLISH["facilities"]
+_PLACE_WORDS = ENGLISH["place words"]
+_GENERIC = _FACILITIES | _PLACE_WORDS | ENGLISH["specialties"]
+_ANCHORS = _FACILITIES | _PLACE_WORDS
+_ABBREVIATED = frozenset(("st", "mt", "ft", "med", "univ", "gen"))
+_SAINTS = frozenset(("st", "saint", "mt", "mount", "fort", "ft"))
+_INSTITUTIONS = frozenset(
+    ("hospital", "hosp", "clinic", "center", "centre", "infirmary", "general", "memorial")
+)
+_PREPOSITIONS = frozenset(("at", "in", "from", "to", "near", "visited", "of"))
+# With a preposition, these lead to a place: "seen at", "lives in".
+_WHEREABOUTS = ENGLISH["whereabouts"]
+_NAMED = frozenset((Sort.PROPER, Sort.UNKNOWN))
+_LONGEST = 8
+
+
+def find_places(passage: Passage) -> Iterator[Span]:
+    done = -1
+    previous = ""
+    for index, word in enumerate(passage.words):
+        may_start = word.key in _ANCHORS or word.sort in _NAMED or previous in _PREPOSITIONS
+        if may_start and index > done and _is_part(passage, index):
+            first, last = _extent(passage, index, floor=done + 1)
+            if _is_place(passage, first, last):
+                done = _with_state(passage, last)
+                end = passage[done].end + (2 if passage[done].possessive else 0)
+                yield Span(passage[first].start, end, "PLACE")
+        previous = word.key
+
+
+def _is_part(passage: Passage, index: int) -> bool:
+    word = passage[index]
+    if word.sort in (Sort.FUNCTION, Sort.NUMBER, Sort.DRUG):
+        return False
+    if word.sort is not Sort.CLINICAL or word.key in _GENERIC or word.key in ENGLISH["names"]:
+        return len(word.key) > 1
+    following = passage.after(index)
+    if word.key in ("mass", "md", "la", "main") or (
+        passage.cased and word.capitalised and not word.opens_sentence
+    ):
+        return following in _ANCHORS or (word.key == "md" and passage[index + 1].sort in _NAMED)
+    return False
+
+
+def _adjoins(passage: Passage, index: int) -> bool:
+    word = passage[index]
+    return (
+        word.follows_closely
+        or word.gap in (" & ", "' ")
+        or (word.gap in (".", ". ") and passage[index - 1].key in _ABBREVIATED)
+    )
+
+
+def _extent(passage: Passage, index: int, floor: int) -> tuple[int, int]:
+    first = last = index
+    while first > max(floor, index - _LONGEST) and _adjoins(passage, first) and _is_part(passage, first - 1):
+        first -= 1
+    while last < index + _LONGEST and _adjoins(passage, last + 1):
+        if _is_part(passage, last + 1):
+            last += 1
+        elif _links(passage, last + 1):
+            last += 2
+        else:
+            break
+    while last > first and passage[last].key in ENGLISH["specialties"] and not passage[last].capitalised:
+        last -= 1
+    return first, last
+
+
+def _links(passage: Passage, index: int) -> bool:
+    """The small word in "University of Leeds" or "Harlow and Women's Hospital"."""
+    link, following = passage[index].key, passage[index + 1]
+    if link == "of":
+        return passage[index - 1].key in _FACILITIES and (
+            following.sort in _NAMED or following.key in ENGLISH["regions"]
+        )
+    return link == "and" and following.key in ("women", "womens", "children", "childrens")
+
+
+def _is_place(passage: Passage, first: int, last: int) -> bool:
+    words = passage.words[first : last + 1]
+    if is_eponym(passage, last) and words[-1].key not in _FACILITIES:
+        return False
+    own = [word for word in words if _is_distinctive(word)]
+    before = passage.before(first)
+    located = before in _PREPOSITIONS and (before == "visited" or passage[first - 2].key in _WHEREABOUTS)
+    if len(words) == 1:
+        word = words[0]
+        acronym = word.sort is Sort.DOUBTFUL and len(word.key) < 4
+        marked = passage.cased and word.capitalised and before in ("at", "from")
+        return bool(own) and (
+            (
+                located
+                and (
+                    word.sort in _NAMED
+                    or acronym
+                    or word.capitalised
+                    or passage[first - 2].key.startswith(("liv", "resid"))
+                )
+            )
+            or marked
+        )
+    keys = {word.key for word in words}
+    if words[0].key in _SAINTS and (words[1].sort is not Sort.CLINICAL or words[1].possessive):
+        return True
+    if any(word.sort in _NAMED for word in words):
+        return located or not keys.isdisjoint(_ANCHORS)
+    capitalised = passage.cased and all(word.written[0].isupper() for word in words)
+    # "the dialysis center" and "a university hospital" are kinds of place; "at City Hospital" is one place.
+    named_kind = not keys.isdisjoint(_INSTITUTIONS) and words[0].key not in ENGLISH["specialties"]
+    if not own:
+        bare = before in _PREPOSITIONS and words[0].key not in (
+            "medical",
+            "health",
+            "community",
+            "new",
+            "med",
+        )
+        placed = (
+            keys <= _PLACE_WORDS and before in _PREPOSITIONS and (capitalised or located or "city" in keys)
+        )
+        return placed or (
+            named_kind
+            and (
+                bare
+                or (
+                    capitalised
+                    and any(
+                        word.key in _PLACE_WORDS | {"general", "memorial", "university"} for word in words
+                    )
+                )
+            )
+        )
+    if not keys.isdisjoint(_INSTITUTIONS):
+        return before not in ("a", "an") or capitalised
+    return located or (
+        before in _PREPOSITIONS and (capitalised or (before != "of" and words[-1].key in _ANCHORS))
+    )
+
+
+def _is_distinctive(word: Word) -> bool:
+    return word.key not in _GENERIC and (
+        word.sort is not Sort.CLINICAL or word.key in ("mass", "la", "green")
+    )
+
+
+def _with_state(passage: Passage, last: int) -> int:
+    """A state alone identifies nobody, but after a town it is part of the address."""
+    state, following = passage[last + 1], passage[last + 2]
+    if state.gap != ", ":
+        return last
+    if state.key in ENGLISH["regions"]:
+        return last + 1
+    ends = not following.follows_closely or following.sort in (Sort.FUNCTION, Sort.NUMBER)
+    coded = state.key in ENGLISH["state codes"] and (
+        state.written.isupper() or state.sort is not Sort.FUNCTION
+    )
+    return last + 1 if coded and ends else last

@@ -1,0 +1,148 @@
+"""Sorts a word by how surely it is ordinary language or medicine. What is neither is probably a name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from enum import Enum, auto
+from functools import cache, lru_cache
+from pathlib import Path
+
+from clinical_agent.privacy.dictionary import Dictionary
+from clinical_agent.privacy.text import WORD, fold
+
+
+class Sort(Enum):
+    FUNCTION = auto()  # "the", "can"
+    NUMBER = auto()  # "500", "q12h", "hba1c"
+    DRUG = auto()  # a drug's name, a near miss of one, or a word that the site keeps
+    CLINICAL = auto()  # "creatinine", "bid", "dose"
+    GENERAL = auto()  # other dictionary words: "crest"
+    EPONYM = auto()  # "parkinson"
+    DOUBTFUL = auto()  # an abbreviation or a slip of the finger, unless its place says otherwise
+    PROPER = auto()  # the dictionary has it as a name
+    UNKNOWN = auto()
+
+    # Enum's own hash is written in Python, and these are looked up several times for every word.
+    __hash__ = object.__hash__
+
+
+@cache
+def word_lists(name: str) -> dict[str, frozenset[str]]:
+    """The lists of `words/NAME.txt`, by their headings."""
+    lists: dict[str, list[str]] = {}
+    for line in (Path(__file__).parent / "words" / f"{name}.txt").read_text("utf-8").splitlines():
+        if line.startswith("["):
+            words = lists[line.strip("[]")] = []
+        elif line and not line.startswith("#"):
+            words += line.split()
+    return {heading: frozenset(words) for heading, words in lists.items()}
+
+
+ENGLISH = word_lists("english")
+
+# Stems of generic drug names, after the WHO's International Nonproprietary Names.
+_DRUG_STEM = re.compile(
+    "(?:[iuo]mab|[iae]nib|pril|sartan|olol|dipine|statin|azole|cillin|[mv][yi]cin|cycline|[ao]xacin|[aio]xin"
+    "|[aeiou]vir|gliptin|flozin|glutide|parin|xaban|gatran|semide|thiazide|tidine|azepam|zolam|oxetine|triptan"
+    "|setron|dronate|profen|coxib|fenac|caine|olone|asone|platin|taxel|rubicin|penem|formin|afil|pentin|racetam"
+    "|apine|idone|azine|amide|ciclib|parib|limus|lukast|terol|osin)$"
+)
+_MEDICAL_FORM = re.compile(
+    "(?:itis|[oi]sis|iasis|a?emias?|a?emic|uria|uric|ectomy|ectomies|[os]tomy|plasty|pathy|pathies|pathic|scopy"
+    "|scopic|graphy|ogram|olog(?:y|ic|ical|ist)|penia|penic|algia|plegia|plasia|trophy|trophic|megaly|rrho?ea"
+    "|rrhage|toxic|toxicity|lytic|genic|cytes?|cytic|ocele|[cnht]omas?|ectasia|phagia|pno?ea|therapy|therapies"
+    "|i[sz]ation|ational|ologies|coccus|coccal|ococci|ivirus|ovirus|vascular|acious|aceous)$"
+    "|^(?:hyper|hypo|nephro|cardio|neuro|gastro|hepato|immuno|thrombo|osteo|pharmaco|glomerul|ha?emato|ha?emod)"
+)
+_PREFIX = re.compile(
+    "anti|non|pre|post|peri|intra|inter|sub|supra|over|under|multi|poly|micro|macro|re|un|co|de"
+)
+_BRITISH = (("ae", "e"), ("oe", "e"), ("our", "or"), ("is", "iz"), ("ys", "yz"), ("tre", "ter"), ("ph", "f"))
+_NUMBERED_NAME = re.compile(r"([a-z']{4,})\d{2,4}")
+_LONGEST_WORD = 40
+
+
+class Vocabulary:
+    def __init__(self, kept: Collection[str]) -> None:
+        """`kept` holds drug names and the site's own words. One of several words is kept only as a whole."""
+        labels = word_lists("labels")
+        self._seen, self._frequent = labels["seen"], labels["frequent"] | ENGLISH["clinical"]
+        self._dictionary = Dictionary()
+        self.kept = frozenset(map(fold, kept))
+        self.phrases: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+        drugs = set(labels["products"])
+        for name in self.kept:
+            words = [name] if name.isalpha() else [word[1] for word in WORD.finditer(name)]
+            if len(words) > 1:
+                self.phrases[words[0]].append(tuple(words))
+            else:
+                drugs.update(words)
+        self._listed = {
+            **dict.fromkeys(ENGLISH["regions"] | ENGLISH["place words"], Sort.GENERAL),
+            **dict.fromkeys(self._frequent, Sort.CLINICAL),
+            **dict.fromkeys(ENGLISH["eponyms"], Sort.EPONYM),
+            **dict.fromkeys(drugs, Sort.DRUG),
+            **dict.fromkeys(ENGLISH["function"], Sort.FUNCTION),
+        }
+        self._drugs_by_letter = _by_first_letter(drugs)
+        self._frequent_by_letter = _by_first_letter(self._frequent | ENGLISH["eponyms"])
+        self._sort_unlisted = lru_cache(maxsize=8192)(self._work_out)
+
+    def sort(self, word: str) -> Sort:
+        """`word` is folded."""
+        if word.isdecimal():
+            return Sort.NUMBER
+        return self._listed.get(word) or self._sort_unlisted(word[:_LONGEST_WORD])
+
+    def _work_out(self, word: str) -> Sort:
+        if not word.replace("'", "").isalpha():
+            # Synthetic records, and user names, put digits after a name.
+            numbered = _NUMBERED_NAME.fullmatch(word)
+            named = numbered and self.sort(numbered[1]) in (Sort.PROPER, Sort.UNKNOWN)
+            return Sort.PROPER if named else Sort.NUMBER
+        if not word.isascii():
+            # A Greek letter or two is a symbol, as in "μg". Any other script is beyond these lists.
+            symbol = sum(not letter.isascii() for letter in word) == 1 and word[0] < "\u0400"
+            return Sort.CLINICAL if symbol else Sort.PROPER
+        if word in self._seen:
+            return Sort.GENERAL if self._dictionary.has_common(word) else Sort.CLINICAL
+        if len(word) > 2 and self._dictionary.has_proper(word):
+            return Sort.PROPER
+        if len(word) > 6 and _MEDICAL_FORM.search(word):
+            return Sort.CLINICAL
+        if len(word) > 2 and self._dictionary.has_common(word):
+            return Sort.GENERAL
+        return Sort.DOUBTFUL if len(word) < 4 else self._guess(word)
+
+    def _guess(self, word: str) -> Sort:
+        if len(word) > 6 and self._is_variant(word):
+            return Sort.CLINICAL
+        if len(word) > 6 and _DRUG_STEM.search(word):
+            return Sort.DRUG
+        if len(word) > 5 and _is_near(word, self._drugs_by_letter, edits=1 if len(word) < 9 else 2):
+            return Sort.DRUG if len(word) > 6 else Sort.DOUBTFUL
+        if len(word) > 5 and _is_near(word, self._frequent_by_letter, edits=1):
+            return Sort.DOUBTFUL
+        return Sort.UNKNOWN
+
+    def _is_variant(self, word: str) -> bool:
+        """A plural, a British spelling or a prefixed form of a word that labels use."""
+        forms = [word.removesuffix("s"), *(word.replace(british, american) for british, american in _BRITISH)]
+        if (prefix := _PREFIX.match(word)) and len(word) - prefix.end() > 4:
+            forms.append(word[prefix.end() :])
+        return any(form in self._frequent or form in self._seen for form in forms)
+
+
+def _by_first_letter(words: Iterable[str]) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for word in words:
+        grouped[word[0]].append(word)
+    return dict(grouped)
+
+
+def _is_near(word: str, by_letter: dict[str, list[str]], edits: int) -> bool:
+    # Most questions have no unknown word, and need not wait for this import.
+    from rapidfuzz.distance import OSA
+    from rapidfuzz.process import extractOne
+
+    return extractOne(word, by_letter.get(word[0], ()), scorer=OSA.distance, score_cutoff=edits) is not None
