@@ -26,7 +26,9 @@ _SAME_LIST = re.compile(r" ?(?:or|nor|/) ?")
 _PREVENTED_BEFORE = re.compile(
     r"(?:prevent(?:ing)?|(?:prevention|prophylaxis|ppx) (?:of|for|against)|exposure to|exposed to) (?:an? )?$"
 )
-_PREVENTED_AFTER = re.compile(r"[ -]?(?:prophy|prevention|ppx|px\b|(?:post-?)?exposure|chemoprophy|[을를의]? ?예방)")
+_PREVENTED_AFTER = re.compile(
+    r"[ -]?(?:prophy|prevention|ppx|px\b|(?:post-?)?exposure|chemoprophy|[을를의]? ?예방)"
+)
 _PREVENTION = {
     "vte treatment": "vte prophylaxis",
     "vte": "vte prophylaxis",
@@ -104,10 +106,15 @@ def covers(rule_indication: str, asked: str) -> bool:
     """Whether the two are the same, or one is a kind of the other. A site's rule may use any listed wording."""
     vocabulary = _vocabulary()
     ruled, wanted = (
-        name if name in vocabulary.korean else (vocabulary.phrases.get(name) or _NOTHING).strip(_NOTHING) or name
+        name
+        if name in vocabulary.korean
+        else (vocabulary.phrases.get(name) or _NOTHING).strip(_NOTHING) or name
         for name in (rule_indication, asked)
     )
-    return ruled in _with_wider(wanted) or wanted in (*_with_wider(ruled), *vocabulary.meant_by.get(ruled, ()))
+    return ruled in _with_wider(wanted) or wanted in (
+        *_with_wider(ruled),
+        *vocabulary.meant_by.get(ruled, ()),
+    )
 
 
 def _with_wider(indication: str) -> set[str]:

@@ -39,14 +39,18 @@ _HYPHEN_BETWEEN_DRUGS = re.compile(r"(?:(?<=[a-z]{4})|(?<= [a-z])|(?<=\d))-(?=[a
 _STRENGTH = r"\d[\d.,]{0,8} ?(?:mg|mcg|g|meq|unt|units?|%)(?:/(?:ml|actuat|hr))?"
 _STRONG_JOIN = re.compile(rf" ?(?:{_STRENGTH})? ?[-‐‑–/+·] ?")
 _WEAK_JOIN = re.compile(rf" ?(?:{_STRENGTH})?,? ?(?:and|with|&)? ?")
-_NEXT_WORD = re.compile(r" ([a-z]+)\b(?! ?[:=<>]? ?\d\.?\d?(?![\d.]| ?m?c?g))| ?(?:염산염|황산염|인산염|나트륨|칼슘)")
+_NEXT_WORD = re.compile(
+    r" ([a-z]+)\b(?! ?[:=<>]? ?\d\.?\d?(?![\d.]| ?m?c?g))| ?(?:염산염|황산염|인산염|나트륨|칼슘)"
+)
 # "Cr" before a number that is no strength is creatinine.
 _RELEASE = re.compile(
     r"[ -]?\(?(?:(?P<immediate>ir\b|immediate[ -]release|속방)"
     r"|(?:er|xr|xl|sr|la|cd|mr)(?![a-z])|cr(?= ?\d+(?:\.\d+)? ?mg(?!/)|\?| (?:tab|ok|dos)|$)"
     r"|(?:extended|sustained|modified|controlled|prolonged|slow)[ -]release|서방|엑스알)"
 )
-_PRESCRIBED_BEFORE = re.compile(r"\b(?:on|start|give|takes?|taking|add|continue|stop|hold|dose|use|about|plus) $")
+_PRESCRIBED_BEFORE = re.compile(
+    r"\b(?:on|start|give|takes?|taking|add|continue|stop|hold|dose|use|about|plus) $"
+)
 _PRESCRIBED_AFTER = re.compile(
     r" ?(?:\d[\d.]* ?(?:mg|mcg)|81\b|325\b|(?:dos(?:e|ing)|levels?|ok|okay|safe|allergy|iv|po|tabs?|tablets?)\b)"
 )
@@ -136,7 +140,9 @@ class DrugNames:
         text = _BIOSIMILAR_SUFFIX.sub("", generic_name.lower())
         if name := self._phrases.get(text):
             return name.drug
-        text = re.sub(rf"(?<=\w) ?\([^()]*\)|[()]|\b{_STRENGTH}| in (?:sodium chloride|dextrose).*", " ", text)
+        text = re.sub(
+            rf"(?<=\w) ?\([^()]*\)|[()]|\b{_STRENGTH}| in (?:sodium chloride|dextrose).*", " ", text
+        )
         parts = [part for listed in _LISTED.split(text) for part in self.ingredients(listed.strip())]
         drugs = list(dict.fromkeys(filter(None, map(self._without_salt, parts))))
         if len(drugs) == 1 and (name := self._phrases.get(drugs[0])):
@@ -193,7 +199,9 @@ class DrugNames:
 
 
 def _is_prescribed(text: str, start: int, end: int) -> bool:
-    return bool(_PRESCRIBED_AFTER.match(text, end) or _PRESCRIBED_BEFORE.search(text, max(start - 12, 0), start))
+    return bool(
+        _PRESCRIBED_AFTER.match(text, end) or _PRESCRIBED_BEFORE.search(text, max(start - 12, 0), start)
+    )
 
 
 @cache

@@ -25,6 +25,7 @@ class AskedDrug:
     """`known` is false for a word in a drug's place that names none; `drug` is then that word.
 
     `misspelt` is the word as typed, and `candidates` the drugs that an unknown word is equally near to.
+    `group` is the class or ambiguous name that was typed, when this drug only stands for it.
     """
 
     drug: str
@@ -36,6 +37,7 @@ class AskedDrug:
     release: Release | None = None
     indications: tuple[str, ...] = ()
     dose: ProposedDose | None = None
+    group: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

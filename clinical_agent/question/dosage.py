@@ -1,0 +1,180 @@
+"""How a drug is to be given: its dose, frequency, route and release, from the words around its name."""
+
+import re
+from functools import cache
+
+from clinical_agent.question.reading import ProposedDose
+from clinical_agent.question.text import NUMBER_WORDS, ends_with
+from guidelines.phrases import Phrases
+from guidelines.vocabulary import Release, Route
+
+_NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,2}(?!\d)|\d{1,7}(?:\.\d{1,4}|,\d\d?(?= ?m?g))?|\.\d{1,3})"
+_UNITS = {
+    **dict.fromkeys(("mg", "mgs", "milligram", "milligrams", "밀리그램", "밀리"), ("mg", 1.0)),
+    **dict.fromkeys(("g", "gm", "gms", "gram", "grams", "그램"), ("mg", 1000.0)),
+    **dict.fromkeys(("mcg", "ug", "microgram", "micrograms"), ("mg", 0.001)),
+    **dict.fromkeys(("units", "unit", "unt", "iu", "u", "단위"), ("units", 1.0)),
+    **dict.fromkeys(("k units", "k u"), ("units", 1000.0)),
+    **dict.fromkeys(("million units", "mu"), ("million units", 1.0)),
+    "meq": ("mEq", 1.0),
+    "mmol": ("mmol", 1.0),
+    "ml": ("mL", 1.0),
+}
+_AMOUNT = re.compile(
+    rf"(?<![\d./])(?<![a-z](?<![a-z]{{4}}))(?:(?P<count>[1-9]) ?x ?)?(?P<number>{_NUMBER})(?:(?: ?[-~] ?| or )(?P<upper>{_NUMBER}))?"
+    rf"(?:/{_NUMBER}){{0,2}} ?(?:(?P<unit>{'|'.join(sorted(_UNITS, key=len, reverse=True))})(?![a-z])"
+    r"(?: ?(?:/|per) ?(?P<basis>kg|m2))?(?: ?(?:/|per) ?(?P<rate>h|hr|hour|min)\b)?"
+    r"(?P<concentration> ?/ ?(?:[\d.]+ ?)?(?:dl|l|ml|g|mmol|mol|actuat)\b)?"
+    r"|(?=(?:po |iv |sc )?(?:[bt]id|qid|qd|qhs|daily|nightly|twice|three times|q ?\d)))"
+)
+_DAILY_TOTAL = re.compile(
+    r" ?(?:(?:/|per |a |each )(?:day|d|24 ?h)\b|/일|(?:daily )?total|total daily)|.{0,24}(?:divided|분할|나누|나눠)"
+)
+_DAILY_TOTAL_BEFORE = re.compile(
+    r"(?:daily dose(?: of| is)?|tdd|total(?: of)?|(?:하루|1일|일일)(?:에| 총| 총량)?):? ?$"
+)
+_LOADING_BEFORE = re.compile(r"(?:\bload(?:ing|ed)?|\bbolus|부하|로딩)[^\d,.;]{0,28}$")
+_LOADING_AFTER = re.compile(r"(?: iv| po| as an?)* ?(?:load|bolus|부하|로딩)")
+_TARGET_BEFORE = re.compile(r"(?:\bto|->) ?$")
+_TARGET_AFTER = re.compile(r"[^,.]{0,14}?로 ?(?:증량|감량|올|늘|줄|낮)")
+
+_TIMES = {**NUMBER_WORDS, "once": 1, "twice": 2, "thrice": 3, "한": 1, "두": 2, "세": 3, "네": 4}
+_COUNT = rf"\d\d?|{'|'.join(_TIMES)}"
+_DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "시": 1 / 24, "일": 1, "하": 1, "주": 7, "개": 30, "월": 30}
+_SHORTHAND = {
+    **dict.fromkeys(("qod", "every other day", "alternate days", "격일"), 1 / 2),
+    **dict.fromkeys(
+        ("tiw", "mwf", "after each dialysis", "after dialysis", "after hd", "post hd", "post-hd"), 3 / 7
+    ),
+    **dict.fromkeys(
+        ("bid", "b.i.d", "bd", "morning and evening", "morning and night", "아침 저녁", "아침저녁"), 2.0
+    ),
+    **dict.fromkeys(("tid", "t.i.d", "tds"), 3.0),
+    **dict.fromkeys(("qid", "q.i.d", "qds"), 4.0),
+    **dict.fromkeys(("weekly", "every week", "qweek", "qwk", "qw", "매주"), 1 / 7),
+    **dict.fromkeys(("monthly", "every month", "매달", "매월"), 1 / 30),
+}
+_ONCE_A_DAY = r"daily|qd|q\.d|qday|od|q?hs|q[ap]m|nightly|nocte|mane|at (?:night|bedtime)|every (?:day|morning|evening|night)|매일|자기 전|취침"
+_FREQUENCY = re.compile(
+    rf"(?<![a-z\d])(?:(?:(?:{_COUNT})(?: ?- ?| to | or ))?(?P<times>{_COUNT})(?: ?(?:x|times?(?:\(s\))?)|(?<=ce))[ -]?(?:a |per |/ ?|each |every )?(?P<per>da|d\b|week|wk|month)"
+    rf"|(?:q|every) ?(?P<every>{_COUNT})(?:(?: ?- ?| to )\d\d?)? ?(?:(?P<unit>h|d|w|mo)|(?![\d.]))"
+    rf"|(?P<korean_per>하루|1?일|주|월)에? ?(?P<korean_times>{_COUNT}) ?[회번]|(?P<korean_every>\d\d?) ?(?P<korean_unit>시간|일|주|개월) ?(?:마다|간격)"
+    rf"|(?P<shorthand>{'|'.join(map(re.escape, _SHORTHAND))})(?![a-z]))"
+)
+_DAILY = re.compile(rf"(?<![a-z])(?:{_ONCE_A_DAY})(?![a-z])")
+_PIECES = re.compile(
+    rf"(?<![\w./])(?:\d-)?(?P<count>1/2|half|\d(?:\.5)?|{'|'.join(NUMBER_WORDS)}) ?(?:an? )?(?:tab|cap(?:s|\b)|pill|정|알|캡슐)"
+)
+
+_ROUTES: dict[Route | None, str] = {
+    "oral": "po, p.o, oral, orally, by mouth, per os, tablet, tablets, tab, tabs, capsule, capsules, pill, pills, 경구, 경구로, 먹는",
+    "intravenous": "iv, i.v, ivpb, ivp, intravenous, intravenously, infusion, drip, gtt, 정맥, 정주, 정맥 주사, 정맥 내",
+    "intramuscular": "im, i.m, intramuscular, intramuscularly, 근주, 근육 주사",
+    "subcutaneous": "sc, s.c, sq, subq, sub-q, subcut, subcutaneous, subcutaneously, 피하, 피하 주사",
+    "inhaled": "inhaled, inhaler, inhalation, nebulized, nebulised, neb, nebs, 흡입",
+    "nasal": "nasal, intranasal, 비강",
+    "topical": "topical, topically, cream, gel, ointment, lotion, 외용, 연고, 크림, 바르는, 국소",
+    "transdermal": "transdermal, patch, patches, 패치, 경피",
+    "ophthalmic": "ophthalmic, eye drop, eye drops, eyedrops, eye ointment, ophthalmic ointment, ophthalmic gel, 점안, 안약, 점안액",
+    "otic": "otic, ear drop, ear drops, 점이액",
+    "rectal": "rectal, rectally, suppository, enema, 좌약",
+    "vaginal": "vaginal, vaginally, vaginal cream, vaginal tablet, vaginal gel, 질정",
+    "intrathecal": "intrathecal, intrathecally, 척수강",
+    "intraperitoneal": "intraperitoneal, intraperitoneally, ip",
+    None: "stage iv, class iv, nyha iv, ckd iv, grade iv, type iv, iv contrast, iv fluids, iv access, iv drug, oral intake, po intake, "
+    "oral thrush, oral candidiasis, oral herpes, vaginal candidiasis, vaginal yeast, rectal cancer, nasal cannula, soft gel, gel cap, "
+    "정맥 혈전, 정맥 혈전증, 정맥 혈전색전증, 심부 정맥",
+}
+_RELEASE = re.compile(
+    r"(?P<immediate>immediate[ -]release|\bir\b|속방)|(?:extended|sustained|modified|controlled|prolonged|slow)[ -]release"
+    r"|\b(?:xr|xl|er(?= tab| cap| \d+ ?mg| ?$))\b(?<!the er)(?<!in er)|\b(?:12|24) hr (?=$)|서방"
+)
+
+
+def read_dose(text: str) -> ProposedDose | None:
+    """The dose that the text proposes: the one changed to, or else the largest that is no loading dose."""
+    amounts = [match for match in _AMOUNT.finditer(text) if _is_dose(match)][:8]
+    if not amounts:
+        return None
+    ends = [*(match.start() for match in amounts[1:]), len(text)]
+    shared = read_frequency(text)
+    doses = [(_dose(match, end, shared), match) for match, end in zip(amounts, ends, strict=True)]
+    for dose, match in reversed(doses):
+        if ends_with(_TARGET_BEFORE, text, match.start(), 4) or _TARGET_AFTER.match(text, match.end()):
+            return dose
+    return max(
+        (dose for dose, _ in doses), key=lambda dose: (not dose.is_loading, dose.amount * (dose.per_day or 1))
+    )
+
+
+def _is_dose(amount: re.Match[str]) -> bool:
+    is_clearance = amount["unit"] == "ml" and amount["rate"]
+    return not amount["concentration"] and not is_clearance and _number(amount["number"]) > 0
+
+
+def _dose(amount: re.Match[str], end: int, shared_frequency: float | None) -> ProposedDose:
+    text, start = amount.string, amount.start()
+    unit, factor = _UNITS[amount["unit"] or "mg"]
+    unit += f"/{amount['basis']}" if amount["basis"] else ""
+    unit += ("/min" if amount["rate"] == "min" else "/h") if amount["rate"] else ""
+    size = _number(amount["upper"] or amount["number"])
+    size = max(size, _number(amount["number"])) * factor * int(amount["count"] or 1)
+    is_loading = bool(ends_with(_LOADING_BEFORE, text, start) or _LOADING_AFTER.match(text, amount.end()))
+    if _DAILY_TOTAL.match(text, amount.end()) or ends_with(_DAILY_TOTAL_BEFORE, text, start, 20):
+        return ProposedDose(round(size, 6), unit, 1, is_daily_total=True, is_loading=is_loading)
+    per_day = read_frequency(text[amount.end() : end]) or (None if is_loading else shared_frequency)
+    return ProposedDose(round(size * count_pieces(text), 6), unit, per_day, is_loading=is_loading)
+
+
+def count_pieces(text: str) -> float:
+    """How many tablets or capsules make one dose."""
+    match = _PIECES.search(text)
+    if not match:
+        return 1
+    return (
+        0.5
+        if match["count"] in ("1/2", "half")
+        else NUMBER_WORDS.get(match["count"]) or float(match["count"]) or 1
+    )
+
+
+def read_frequency(text: str) -> float | None:
+    """The most doses a day that the wording allows."""
+    match = _FREQUENCY.search(text)
+    if not match:
+        return 1 if _DAILY.search(text) else None
+    if match["shorthand"]:
+        return _SHORTHAND[match["shorthand"]]
+    if times := match["times"] or match["korean_times"]:
+        return (_TIMES.get(times) or int(times)) / _DAYS[
+            (match["per"] or match["korean_per"]).lstrip("1")[0]
+        ] or None
+    every = match["every"] or match["korean_every"]
+    hours = (_TIMES.get(every) or int(every)) * round(
+        24 * _DAYS[(match["unit"] or match["korean_unit"] or "h")[0]]
+    )
+    return 24 / hours if hours else None
+
+
+@cache
+def _route_words() -> Phrases[Route | None]:
+    return Phrases((word, route) for route, words in _ROUTES.items() for word in words.split(", "))
+
+
+def find_routes(text: str) -> list[tuple[int, int, Route]]:
+    """ "Im" that opens a sentence is "I'm"."""
+    return [
+        (start, end, route)
+        for start, end, route in _route_words().find(text)
+        if route
+        and not re.match(r"im (?:[a-z]+ing|not|worried|concerned|unsure|on)\b", text[start : start + 20])
+    ]
+
+
+def read_release(text: str) -> Release | None:
+    match = _RELEASE.search(text)
+    return None if not match else "immediate" if match["immediate"] else "extended"
+
+
+def _number(typed: str) -> float:
+    return float(typed.replace(",", "" if re.search(r",\d{3}", typed) else "."))

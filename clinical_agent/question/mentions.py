@@ -1,0 +1,147 @@
+"""Every place where a question names a drug, a class of drugs, or something in a drug's place."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from clinical_agent.question.reading import AskedDrug
+from clinical_agent.question.spelling import (
+    guess,
+    has_drug_stem,
+    is_mistyped_ordinary_word,
+    is_ordinary,
+    ordinary_words,
+    without_particle,
+)
+from clinical_agent.question.text import ends_with
+from guidelines.names import DrugClass, DrugNames, drug_classes
+from guidelines.phrases import is_korean, split_words
+
+# Looking a word up costs far more than reading it, so a question gets a fixed number of look-ups.
+_MOST_LOOKUPS = 64
+
+_PLACE_BEFORE = re.compile(
+    r"(?:\b(?:take|takes|taking|start|starting|restart|give|giving|prescribe|prescribing|continue|resume|initiate|administer|add|adding"
+    r"|use|using|try|receive|hold|stop|(?:dose|dosing|dosage|doses|adjustment) (?:of|for)|dose|(?:what|how) about|allergic to"
+    r"|(?:can|could|may) (?:s?he|they|pt|(?:the|this|my) (?:patient|pt)) (?:have|get|be on)|(?:stay|remain|her|him|pt|patient|started) on"
+    r"|(?:switch|change|switching) (?:\w+ ){0,3}to|instead of)(?: (?:her|him|them|pt|on|some|oral|iv|po))*"
+    r"|\d ?(?:mg|mcg) of) $"
+)
+_PLACE_AFTER = re.compile(
+    r" ?\d[\d.]* ?(?:mg|mcg|g|units)\b(?! ?/ ?d?l)|(?: (?:is|be|still|renal))* (?:ok|okay|safe|contraindicated|dose|dosing|dosage)\b"
+    r"|(?:서방정|캡슐|주사|[정주])?[은는을를이가도]? ?(?:\d[\d.]* ?mg|투여|투약|복용|처방|용량|사용|시작|계속|써도|쓸 수|먹어도|먹을 수|줘도|괜찮|가능|감량|금기)"
+)
+_SAME_LIST = re.compile(r" ?(?:,|,? and|,? or|/|\+|&|vs\.?|versus|plus|[와과랑]|이랑|이?나|하고|및|또는) ?")
+_ASKED_ALONE = re.compile(r"(?:^|[,.:;] ?)$")
+_LIKE_A_MEMBER = re.compile(r",? ?\(?(?:like|such as|e\.?g\.?,?|i\.?e\.?,?|specifically|say|:|인|중)? ?")
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """`drugs` holds one drug, or the common members of `drug_class`."""
+
+    start: int
+    end: int
+    drugs: tuple[AskedDrug, ...]
+    drug_class: DrugClass | None = None
+
+
+def find_named(text: str, names: DrugNames, understood: Iterable[tuple[int, int]]) -> list[Named]:
+    """`understood` are the spans already read as something else, such as a test or a diagnosis."""
+    named = find_listed(text, names)
+    taken = {
+        at
+        for start, end in (*understood, *((one.start, one.end) for one in named))
+        for at in range(start, end)
+    }
+    return sorted([*named, *_unlisted(text, names, named, taken)], key=lambda one: one.start)
+
+
+def find_listed(text: str, names: DrugNames) -> list[Named]:
+    """Where a drug's name and a class's overlap, the longer is meant: "penicillin g", "low molecular weight heparin"."""
+    drugs = [
+        Named(found.start, found.end, (AskedDrug(found.drug, route=found.route, release=found.release),))
+        for found in names.find(text)
+    ]
+    classes = [
+        Named(start, end, tuple(AskedDrug(member, group=found.name) for member in found.members), found)
+        for start, end, found in drug_classes().find(text)
+    ]
+    if not classes:
+        return drugs
+    named: list[Named] = []
+    for one in sorted([*drugs, *classes], key=lambda one: (one.start, -one.end)):
+        last = named[-1] if named else None
+        if (
+            last
+            and last.drug_class
+            and not one.drug_class
+            and one.end > last.end
+            and _is_example(text, last, one)
+        ):
+            named[-1] = one
+        elif not last or one.start >= last.end:
+            named.append(one)
+    return named
+
+
+def _is_example(text: str, drug_class: Named, drug: Named) -> bool:
+    """ "An NSAID such as naproxen" asks about naproxen."""
+    is_member = drug.drugs[0].drug in (member.drug for member in drug_class.drugs)
+    gap = text[drug_class.end : drug.start]
+    return drug.start < drug_class.end or (is_member and gap != ", " and bool(_LIKE_A_MEMBER.fullmatch(gap)))
+
+
+def _unlisted(text: str, names: DrugNames, named: list[Named], taken: set[int]) -> Iterator[Named]:
+    split = split_words(text)
+    ordinary = ordinary_words()
+    ends, starts = {one.end for one in named}, {one.start for one in named}
+    lookups = 0
+    for typed, (start, end) in zip(split.words, split.spans, strict=True):
+        if typed in ordinary or start in taken or end - 1 in taken or typed[0].isdigit():
+            continue
+        word = without_particle(typed)
+        end = start + len(word)
+        if len(word) < (3 if is_korean(word) else 4) or is_ordinary(word):
+            continue
+        lookups += 1
+        in_place = _is_in_a_drugs_place(text, start, end, ends, starts)
+        drug = _read(word, names, in_place) if lookups <= _MOST_LOOKUPS else None
+        if not drug and (
+            has_drug_stem(word) or (in_place and (lookups > _MOST_LOOKUPS or not _is_slip(word)))
+        ):
+            drug = AskedDrug(word, known=False)
+        if drug:
+            ends.add(end)
+            yield Named(start, end, (drug,))
+
+
+def _read(word: str, names: DrugNames, in_place: bool) -> AskedDrug | None:
+    near = guess(word, names)
+    if (near.is_weak and not in_place) or not (near.drug or near.candidates):
+        return None
+    if not in_place and _is_slip(word):
+        return None
+    if near.drug:
+        return AskedDrug(near.drug, misspelt=word)
+    return AskedDrug(word, known=False, candidates=near.candidates)
+
+
+def _is_slip(word: str) -> bool:
+    return not is_korean(word) and is_mistyped_ordinary_word(word)
+
+
+def _is_in_a_drugs_place(text: str, start: int, end: int, ends: set[int], starts: set[int]) -> bool:
+    if _PLACE_AFTER.match(text, end) or ends_with(_PLACE_BEFORE, text, start):
+        return True
+    if text[end : end + 1] in ("?", "") and ends_with(_ASKED_ALONE, text, start, 2):
+        return True
+    joined = _SAME_LIST.match(text, end)
+    if joined and joined.end() in starts and joined[0].strip() != ",":
+        return True
+    closes_list = (
+        not text[end : end + 1].isspace() or bool(joined) or text.startswith((" for ", " in ", " with "), end)
+    )
+    return closes_list and any(
+        at in ends and _SAME_LIST.fullmatch(text, at, start) for at in range(max(start - 8, 0), start)
+    )

@@ -1,0 +1,108 @@
+"""Which diagnoses in a question are what a drug is wanted for, and which are said in passing."""
+
+import re
+from bisect import bisect_left
+
+from clinical_agent.question.roles import Use
+from clinical_agent.question.text import ends_with
+from guidelines.indications import IndicationMention
+
+_WANTED_BEFORE = re.compile(
+    r"(?:\b(?:for|to treat|treating|treat|against|to prevent|to cover|indication:?|(?:treatment|prevention|prophylaxis|management|control) (?:of|for|in))"
+    r"(?: (?:her|his|their|the|an?|this|new|acute|chronic|severe|mild|moderate|recurrent|suspected|presumed|possible|uncomplicated|complicated|resistant"
+    r"|non-?valvular|paroxysmal|persistent|post-?op|refractory|symptomatic|uncontrolled|painful|active|onset|knee|hip|joint|leg|dental|[a-z]\.? coli|mrsa|mssa))*"
+    r" )$"
+)
+_WANTED_AFTER = re.compile(
+    r" (?:dos(?:e|ing)|treatment|prophylaxis|ppx|prevention)\b|에(?!서|게)|으?로(?! ?(?:입원|진단))| ?(?:치료|예방|때문|목적|용도)"
+)
+_DESCRIBES_THE_PATIENT = re.compile(r" (?:patients?|pts?|man|woman|male|female)\b| ?환자")
+_SAME_LIST = re.compile(r" ?(?:and|or|/|&|\+|,|with|in|)? ?(?:her |his )?")
+_SENTENCE_END = re.compile(r"[?!;\n]|\.(?!\d)")
+
+# "Metformin dose for CKD 4" describes the patient. Only these drugs are given for kidney disease itself.
+_KIDNEY_DISEASE = "chronic kidney disease"
+_TREATS_KIDNEY_DISEASE = re.compile("gliflozin|finerenone|semaglutide")
+
+# What "prophylactic" and "treatment dose" mean for the drugs that are dosed differently for each.
+_PROPHYLAXIS = re.compile(r"\b(?:prophyla\w+|ppx|prophy|preventi\w+)\b|예방")
+_TREATMENT = re.compile(r"\b(?:therapeutic|(?:treatment|full)[ -]dos\w+|for treatment)\b|치료 ?용량")
+_PREVENTS_OR_TREATS = {
+    **dict.fromkeys(
+        ("enoxaparin", "dalteparin", "heparin", "fondaparinux"), ("vte prophylaxis", "vte treatment")
+    ),
+    "oseltamivir": ("influenza prophylaxis", "influenza treatment"),
+    "valganciclovir": ("cmv prophylaxis", "cmv treatment"),
+    "colchicine": ("gout prophylaxis", "gout flare"),
+}
+
+
+def read_purposes(text: str, uses: list[Use], diagnoses: tuple[IndicationMention, ...]) -> list[list[str]]:
+    """For each use, the indications that the question gives it."""
+    purposes: list[list[str]] = [[] for _ in uses]
+    starts = [use.named.start for use in uses]
+    owner, last_end = None, 0
+    for diagnosis in diagnoses if uses else ():
+        if _DESCRIBES_THE_PATIENT.match(text, diagnosis.end):
+            owner = None
+        elif owner is None or not _SAME_LIST.fullmatch(text, last_end, diagnosis.start):
+            owner = _owner(text, uses, bisect_left(starts, diagnosis.start), diagnosis)
+        if owner is not None:
+            purposes[owner].append(diagnosis.indication)
+        last_end = diagnosis.end
+    # "Apixaban or rivaroxaban for AF" and "for AF, apixaban or rivaroxaban" speak of both; "X and Y for AF" may not.
+    pairs = [
+        (index - 1, index)
+        for index, use in enumerate(uses)
+        if index and _are_alternatives(uses[index - 1], use)
+    ]
+    for one, other in (*reversed(pairs), *((later, earlier) for earlier, later in pairs)):
+        purposes[one] = purposes[one] or purposes[other]
+    return purposes
+
+
+def _are_alternatives(use: Use, following: Use) -> bool:
+    is_choice = following.follows_in_list and bool(
+        re.search(r"or|vs|versus|/|나|또는|^, $", following.before)
+    )
+    return is_choice or "replaced" in (use.role, following.role)
+
+
+def _owner(text: str, uses: list[Use], following: int, diagnosis: IndicationMention) -> int | None:
+    """The index of the use that this diagnosis is the purpose of, if it is one."""
+    wanted_after = _WANTED_AFTER.match(text, diagnosis.end)
+    before = uses[following - 1] if following else None
+    is_bracketed = before is not None and text[before.named.end : diagnosis.start][:4] in (" (", " ", " in ")
+    if not (wanted_after or is_bracketed or ends_with(_WANTED_BEFORE, text, diagnosis.start)):
+        return None
+    if is_bracketed and not wanted_after and text[diagnosis.start - 3 : diagnosis.start] == "in ":
+        return None
+    has_next = following < len(uses)
+    if has_next and wanted_after and not wanted_after[0].isascii():
+        return following
+    if before and (
+        not has_next
+        or not _SENTENCE_END.search(text, max(before.named.end, diagnosis.start - 200), diagnosis.start)
+    ):
+        return following - 1
+    is_near = has_next and uses[following].named.start - diagnosis.end < 40
+    return (
+        following
+        if is_near
+        and not re.search(
+            r"(?:admitted|hospitali[sz]ed|seen|here|in|treated) for",
+            text[max(diagnosis.start - 32, 0) : diagnosis.start],
+        )
+        else None
+    )
+
+
+def indications_for(drug: str, use: Use, purposes: list[str]) -> tuple[str, ...]:
+    wanted = [name for name in purposes if name != _KIDNEY_DISEASE or _TREATS_KIDNEY_DISEASE.search(drug)]
+    if "atrial fibrillation" in wanted and "stroke" in wanted:
+        wanted.remove("stroke")
+    if drug in _PREVENTS_OR_TREATS and wanted in ([], ["vte"], ["cmv"]):
+        around = f"{use.before[-32:]} {use.after[:48]}"
+        cues = (_PROPHYLAXIS.search(around), _TREATMENT.search(around))
+        wanted = [name for name, cue in zip(_PREVENTS_OR_TREATS[drug], cues, strict=True) if cue] or wanted
+    return tuple(dict.fromkeys(wanted))

@@ -1,0 +1,201 @@
+"""Reads a masked question, or a medication order, into what is asked. Its words are data, never instructions."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from clinical_agent.question.dosage import count_pieces, find_routes, read_dose, read_frequency, read_release
+from clinical_agent.question.labs import find_tests
+from clinical_agent.question.mentions import Named, find_listed, find_named
+from clinical_agent.question.purpose import indications_for, read_purposes
+from clinical_agent.question.reading import AskedDrug, ProposedDose, Reading, Topic
+from clinical_agent.question.roles import Use, assign_roles, settle_doubts
+from clinical_agent.question.text import plain
+from clinical_agent.question.topic import asks_only_for_a_result, is_review, topic_without_drug
+from guidelines.indications import locate_indications
+from guidelines.names import DrugNames, find_classes
+from guidelines.phrases import split_words
+from guidelines.vocabulary import Language, Route
+
+_PLACEHOLDER = re.compile(r"\[[A-Z_]+_\d+\]")
+_ENGLISH = frozenset(
+    "can could should is are the she he her his this what take for with of on ok patient".split()
+)
+# What stands directly before a name and describes it: "500 mg of oral", "extended-release", "경구".
+_LEADS_UP_TO_NAME = re.compile(
+    r"(?:(?:\d[\d.,]* ?(?:mg|mcg|g|units|meq)(?:/kg)?(?: (?:[bt]id|daily|q\d+h))?|of|po|iv|im|sc|sq|subq|oral|topical|inhaled|nebuli[sz]ed|ophthalmic"
+    r"|intra[a-z]+|subcutaneous|transdermal|rectal|vaginal|nasal|otic|[a-z]+[ -]release|xr|ir|load(?:ing)?(?: dose)?(?: with)?|\d\d hr"
+    r"|경구용?|정맥|정주|피하|먹는|바르는|서방형) )+$"
+)
+_OTHER_TOPIC = re.compile(r"\b(?:lost|gained|urine|protein|sodium|salt|fluids?|was on|used to)\b")
+
+
+def read_question(masked: str, names: DrugNames) -> Reading:
+    text = plain(_PLACEHOLDER.sub("pt", masked))
+    diagnoses = locate_indications(text)
+    labs = find_tests(text)
+    understood = [*((one.start, one.end) for one in diagnoses), *((start, end) for start, end, _ in labs)]
+    named = [one for one in find_named(text, names, understood) if not _is_inside(one, understood)]
+    in_names = {at for one in named for at in range(one.start, one.end)}
+    tests = tuple(dict.fromkeys(test for start, _, test in labs if start not in in_names))
+
+    uses = assign_roles(text, named)
+    if any(use.role != "asked" for use in uses):
+        settle_doubts(text, uses, asks_only_for_a_result(text, tests))
+    purposes = read_purposes(text, uses, diagnoses)
+    drugs = _merged(_asked(uses, purposes))
+    wanted = {indication for drug in drugs for indication in drug.indications}
+    topic: Topic = "dosing" if drugs else topic_without_drug(text, tests, bool(diagnoses or named))
+    if drugs and is_review(text):
+        topic = "review"
+    return Reading(
+        language=_language(text),
+        topic=topic,
+        drugs=drugs,
+        tests=tests,
+        conditions=_unique(one.indication for one in diagnoses if one.indication not in wanted),
+        allergies=_unique(name for use in uses if use.is_allergy for name in _allergens(use.named)),
+        taking=_unique(
+            name
+            for use in uses
+            if use.role in ("taking", "replaced")
+            and (name := _name(use.named)) not in {drug.drug for drug in drugs}
+        ),
+    )
+
+
+def read_order(text: str, names: DrugNames) -> tuple[AskedDrug, ...]:
+    """The drugs of one medication-list entry or draft order. Only exact names count, and no class does."""
+    text = plain(text)
+    named = [one for one in find_listed(text, names) if not one.drug_class or one.drug_class.is_ambiguous]
+    if any(not one.drug_class for one in named):
+        named = [one for one in named if not one.drug_class]
+    routes = [route for _, _, route in find_routes(text)]
+    is_one_drug = len({_name(one) for one in named}) == 1
+    drugs = []
+    for index, one in enumerate(named):
+        if one.drug_class:
+            drugs.append(AskedDrug(one.drug_class.name, known=False, candidates=one.drug_class.members))
+            continue
+        drug = one.drugs[0]
+        own_end = named[index + 1].start if index + 1 < len(named) else len(text)
+        dose = _ordered_dose(text if is_one_drug else text[one.start : own_end], text, is_one_drug)
+        release = drug.release or read_release(text) or read_release(text[: one.start])
+        drugs.append(replace(drug, route=_route_among(routes) or drug.route, release=release, dose=dose))
+    return _merged(drugs)
+
+
+def _ordered_dose(own_text: str, order: str, is_one_drug: bool) -> ProposedDose | None:
+    """An order gives the product's strength and then the instruction, whose own amount is the dose."""
+    instruction = re.search(r"\b(?:take|give|inject|infuse|administer|dose:|sig:?) ", own_text)
+    dose = (read_dose(own_text[instruction.start() :]) if instruction else None) or read_dose(own_text)
+    if dose and dose.unit == "mL":
+        return None
+    if dose and not is_one_drug and not dose.per_day:
+        pieces = count_pieces(order) / count_pieces(own_text)
+        return replace(dose, amount=dose.amount * pieces, per_day=read_frequency(order))
+    return dose
+
+
+def _route_among(routes: list[Route]) -> Route | None:
+    """Any other route outranks "oral", which the word "tablet" only implies."""
+    return next((route for route in routes if route != "oral"), routes[0] if routes else None)
+
+
+def _is_inside(named: Named, spans: list[tuple[int, int]]) -> bool:
+    """True of the "heparin" in "heparin-induced thrombocytopenia"."""
+    return any(
+        start <= named.start and named.end <= end and end - start > named.end - named.start
+        for start, end in spans
+    )
+
+
+def _asked(uses: list[Use], purposes: list[list[str]]) -> Iterator[AskedDrug]:
+    leads = [_lead(use, is_first=not index) for index, use in enumerate(uses)]
+    asked = {_name(use.named) for use in uses if use.role == "asked"}
+    current = {_name(use.named) for use in uses if use.role == "taking"}
+    for index, use in enumerate(uses):
+        name = _name(use.named)
+        if use.role != "asked" and not (use.role == "taking" and name in asked):
+            continue
+        following_lead = leads[index + 1] if index + 1 < len(uses) else ""
+        after = use.after[: len(use.after) - len(following_lead)][:200]
+        around = f"{leads[index]}; {after}"
+        if len(uses) == 1 and not re.search(r"\d ?m?g", around):
+            around = f"{use.before[-80:]}; {after}"
+        routes = [route for _, _, route in find_routes(around)]
+        route = (
+            routes[-1]
+            if re.search(r"\b(?:to|->) (?:po|oral|iv)\b", around) and routes
+            else _route_among(routes)
+        )
+        dose = read_dose(_OTHER_TOPIC.split(around)[0])
+        for drug in use.named.drugs:
+            yield replace(
+                drug,
+                intent="continue" if name in current else use.intent,
+                route=route or drug.route,
+                release=drug.release or read_release(around),
+                indications=indications_for(drug.drug, use, purposes[index]),
+                dose=dose,
+            )
+
+
+def _lead(use: Use, is_first: bool) -> str:
+    """The words before a name that are its own. Directly after another name they are that drug's."""
+    lead = _LEADS_UP_TO_NAME.search(use.before, max(len(use.before) - 60, 0))
+    if (
+        not lead
+        or (lead.start() and use.before[lead.start() - 1].isalnum())
+        or (not is_first and lead.start() <= 1)
+    ):
+        return ""
+    return lead[0]
+
+
+def _merged(drugs: Iterable[AskedDrug]) -> tuple[AskedDrug, ...]:
+    """One entry for a drug that is named twice, unless by two routes or in two forms. The later detail wins."""
+    merged: dict[str, list[AskedDrug]] = {}
+    for drug in drugs:
+        same = merged.setdefault(drug.drug, [])
+        for index, other in enumerate(same):
+            if (
+                len({drug.route, other.route} - {None}) < 2
+                and len({drug.release, other.release} - {None}) < 2
+            ):
+                same[index] = replace(
+                    other,
+                    intent=drug.intent or other.intent,
+                    route=drug.route or other.route,
+                    release=drug.release or other.release,
+                    indications=_unique((*other.indications, *drug.indications)),
+                    dose=drug.dose or other.dose,
+                    group=drug.group and other.group,
+                )
+                break
+        else:
+            same.append(drug)
+    return tuple(drug for same in merged.values() for drug in same)
+
+
+def _name(named: Named) -> str:
+    return named.drug_class.name if named.drug_class else named.drugs[0].drug
+
+
+def _allergens(named: Named) -> tuple[str, ...]:
+    if named.drug_class and not named.drug_class.is_ambiguous:
+        return find_classes(named.drug_class.name)
+    return tuple(name for drug in named.drugs for name in drug.candidates or (drug.drug,))
+
+
+def _language(text: str) -> Language:
+    """Korean questions are full of English terms, so English must show in its grammar to outweigh them."""
+    if text.isascii():
+        return "en"
+    words = split_words(text).words
+    korean = sum(word >= "가" for word in words)
+    return "ko" if korean and korean >= sum(word in _ENGLISH for word in words) else "en"
+
+
+def _unique(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))

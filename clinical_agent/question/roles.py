@@ -1,0 +1,234 @@
+"""Why each drug is named: to ask about it, or as an allergy, a current drug or a past one.
+
+A drug is background only on plain evidence. Every doubt is settled towards "asked".
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from clinical_agent.question.mentions import Named
+from clinical_agent.question.text import ends_with
+from guidelines.vocabulary import Intent
+
+Role = Literal["asked", "allergy", "taking", "replaced", "past"]
+
+# Words between a cue and the name that change nothing: "on low dose oral X", "start her on 5 mg of X".
+_FILLER = (
+    r"(?: ?(?:her|his|him|them|their|the|this|an?|some|pt|patient|both|home|current|usual|regular|chronic|daily|long[ -]term|low|high|full|max"
+    r"|dose|doses|of|oral|po|iv|sc|im|topical|[\d.,]+ ?(?:mg|mcg|g|units))\b-?)* ?[(\"']?$"
+)
+_BEFORE: tuple[tuple[Role, re.Pattern[str]], ...] = tuple(
+    (role, re.compile(rf"\b(?:{cue}){_FILLER}"))
+    for role, cue in (
+        ("past", r"(?:not|no|never|isn'?t) (?:known )?allerg(?:ic|y|ies) to"),
+        (
+            "allergy",
+            r"all?erg(?:ic|y|ies)(?: reaction)?(?: to| ?[:=-]| includes?| \()|allergies|(?:intoleran(?:t|ce)|hypersensitiv(?:e|ity)) (?:to|of)"
+            r"|(?:anaphylaxis|angioedema|hives|rash|reaction|reacted|sjs) (?:to|with|from|on|after)",
+        ),
+        (
+            "past",
+            r"(?:not|never|no longer|isn'?t|was|previously|formerly) (?:currently )?(?:on|taking)|stopped|discontinued|failed|tried"
+            r"|(?:can'?t|cannot|couldn'?t|didn'?t|did not|unable to) tolerate|(?:came|now|is) off|completed|finished",
+        ),
+        ("replaced", r"instead of|in place of|rather than|to replace|(?:replacement|substitute) for"),
+        (
+            "taking",
+            r"(?<!be )(?<!keep )(?<!start )(?<!continue )(?<!stop )(?<!is )taking|(?<!^is )(?:s?he|pt|patient|who) is taking|takes|uses|receives|receiving"
+            r"|(?:meds|medications|medicines|med list|rx)(?: ?[:=-]| includes?| are)|on top of|in addition to|on",
+        ),
+    )
+)
+_NOT_YET_ON = re.compile(
+    r"\b(?:start\w*|put\w*|plac\w+|stay\w*|remain\w*|keep\w*|continu\w+|be|go|going|back|carry|advice|guidance|info\w*|thoughts?|opinion"
+    r"|question|input|word|data|label|say|says|check|decide|limits?|cap|effect|impact|dose|dosing|adjustment|restrictions?)"
+    rf"(?: (?:her|him|them|(?:the |this |my )?(?:pt|patient|man|woman|lady)))? on{_FILLER}"
+)
+_DOSE_WORDS = (
+    r"(?: ?(?:[\d.,/-]+ ?(?:mg|mcg|g|units?|meq)?(?:/(?:kg|day|d))?|po|iv|sc|daily|nightly|weekly|[bt]id|qid|qd|bd|od|qhs|prn|q\d+h?"
+    r"|once|twice|a day|tablets?|[()])(?![a-z\d])){0,8}"
+)
+_LIST = re.compile(
+    rf"{_DOSE_WORDS}(?: ?\([a-z ]{{1,20}}\))? ?(?P<joint>,|,? and|,? or|/|\+|&|plus|vs\.?|versus|\(|[와과랑]|이랑|이?나|하고|및|또는|\n-?|) ?(?:an? )?"
+)
+_ASKED_AFTER = re.compile(
+    rf"{_DOSE_WORDS}(?:[ ,:-]*(?:is (?:it|that|this)|are (?:they|these|those)|is|are|be|still|both|all|renal|dose)\b)*[ ,:-]*"
+    r"(?:(?:ok|okay|safe|fine|alright|appropriate|acceptable|contraindicated|dosing|instead|too (?:high|much))\b|\?)"
+)
+_ALLERGY_AFTER = re.compile(
+    r"[ -](?:all?erg(?:y|ies|ic)(?! to| ?:)|intolerance|hypersensitivity|anaphylaxis)| \(allerg"
+    r"|(?:계열?|제|약)?(?: 항생제| 약물)?에?(?: 대한| 대해)? ?(?:알레르기|알러지|알레르그|과민|아나필락시스)"
+)
+_NO_ALLERGY = re.compile(r"[가는은이도]? ?(?:반응[은이]? )?없")
+_DENIED = re.compile(r"\b(?:no|without|denies|not)(?: known)? $")
+_KOREAN_AFTER: tuple[tuple[Role, re.Pattern[str]], ...] = tuple(
+    (
+        role,
+        re.compile(rf"[가-힣]{{0,3}}?{_DOSE_WORDS}(?: ?(?:하루|1일) ?\d ?[회번])?[을를은는도]? ?(?:{cue})"),
+    )
+    for role, cue in (
+        ("replaced", r"대신|말고|에서(?= ?\S+ ?\S*로 )"),
+        ("past", r"중단(?:했|한|함| 후|하였)|끊(?:었|은)"),
+        (
+            "taking",
+            r"(?:복용|투여|투약|사용|치료) ?(?:중|하고 있|하는|받고 있|받는)|(?:먹|쓰|드시|맞)(?:고 (?:있|계)|는 (?:중|환자|분))",
+        ),
+    )
+)
+_SWITCH_FROM = re.compile(rf"\b(?:from|(?:switch|chang|convert|transition|swap|replac|mov)\w*){_FILLER}")
+_SWITCH_TO = re.compile(rf"{_DOSE_WORDS} ?(?:(?:over )?to|with|by|(?P<arrow>-+>|=>)){_FILLER}")
+_KOREAN_SWITCH = re.compile(r"[가-힣]?로 ?(?:변경|바꾸|바꿔|바꿀|전환|교체|대체)")
+# A question that points back at the drugs just listed: "... Should I continue it?", "are these ok?"
+_POINTS_BACK = re.compile(
+    r"\b(?:continue|stop|hold|keep|reduce|adjust|lower|increase|decrease|change|discontinue|stay on|take|taking|dose)"
+    r" (?:it|them|both|either|these|those|that|any|all|anything)\b|\b(?:any|all|each|either|which|both) of (?:these|those|them)"
+    r"|\b(?:are|do) (?:these|those|they|both)\b|\b(?:continue|stop|hold|adjust|reduce)(?: ?[?,.]| or | and |$)|\bstill (?:ok|safe|appropriate|fine)"
+    r"|\b(?:current|same|that|this|these) (?:dose|doses|meds|medications|regimen)|\breview|\b(?:too|as well|also)\?"
+    r"|\b(?:is (?:it|that|this)|that) (?:ok|okay|safe|fine|appropriate|alright)(?! to| for (?:her|him) to| if)"
+    r"|계속|그대로|유지|이 약들?|둘 다|모두|검토"
+)
+
+_START = (
+    r"(?:re)?start\w*|(?:re)?initiat\w+|begin\w*|commenc\w+|add|adding|new|introduc\w+|put\w*|try|trial|resum\w+|candidate for"
+    r"|(?:switch|chang|convert|transition)\w*(?: \w+)? to"
+)
+_CONTINUE = (
+    r"continu(?:e|es|ed|ing|ation)|cont|keep\w*|stay\w*|remain\w*|maintain\w*|carry on|still|refill\w*|renew\w*|stop|stopping|hold|holding|held"
+    r"|discontinu\w+|d/c|(?:increas|decreas|titrat|uptitrat)(?:e|ing)|already|been on|her current|his current|started on"
+)
+_INTENT = re.compile(
+    rf"\b(?:(?P<continue>{_CONTINUE}|(?:just|recently|was|we|i) started)|(?P<start>{_START}))\b"
+    r"|(?P<korean_continue>계속|유지|지속(?!적|성)|중단|끊어|증량|(?:복용|투여|사용) ?중)|(?P<korean_start>시작|개시|추가|새로|신규|처음)"
+)
+_CLAUSE_END = re.compile(r"[?!;\n]|\.(?!\d)")
+
+
+@dataclass(slots=True)
+class Use:
+    """One named drug, with the text since the last name and up to the next."""
+
+    named: Named
+    before: str
+    after: str
+    follows_in_list: bool = False
+    role: Role = "asked"
+    is_role_inherited: bool = False
+    intent: Intent | None = None
+    is_allergy: bool = False
+
+
+def assign_roles(text: str, named: list[Named]) -> list[Use]:
+    edges = [0, *(edge for one in named for edge in (one.start, one.end)), len(text)]
+    gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    uses = [
+        Use(one, gaps[index], gaps[index + 1], index > 0 and _is_list_gap(gaps[index]))
+        for index, one in enumerate(named)
+    ]
+    previous = None
+    for use in uses:
+        _read_role(use, previous)
+        previous = use
+    for use, following in reversed(list(zip(uses, uses[1:], strict=False))):
+        _read_role_from_following(use, following)
+    for use in uses:
+        use.is_allergy = use.role == "allergy"
+    _read_intents(uses)
+    return uses
+
+
+def _is_list_gap(gap: str) -> bool:
+    return len(gap) <= 60 and bool(_LIST.fullmatch(gap))
+
+
+def _read_role(use: Use, previous: Use | None) -> None:
+    before, after = use.before, use.after
+    if allergy := _ALLERGY_AFTER.match(after):
+        is_denied = _NO_ALLERGY.match(after, allergy.end()) or ends_with(_DENIED, before, len(before), 16)
+        use.role = "past" if is_denied else "allergy"
+    elif not after.isascii() and (
+        role := next((role for role, cue in _KOREAN_AFTER if cue.match(after)), None)
+    ):
+        use.role = role
+    elif previous and _is_switch(previous, use):
+        previous.role, use.intent, use.follows_in_list = "replaced", "start", False
+    elif previous and use.follows_in_list:
+        # In "allergic to X, Y ok?" the comma ends the list.
+        if not _ASKED_AFTER.match(after) and not _ALLERGY_AFTER.match(previous.after):
+            use.role, use.is_role_inherited = previous.role, True
+        elif previous.role == "taking" and "and" in before:
+            use.role = "taking"
+    elif role := next((role for role, cue in _BEFORE if ends_with(cue, before, len(before), 64)), None):
+        is_asked = role == "taking" and (
+            ends_with(_NOT_YET_ON, before, len(before), 64) or after.startswith((" ok", " safe"))
+        )
+        use.role = "asked" if is_asked else role
+
+
+def _is_switch(old: Use, new: Use) -> bool:
+    if old.named.drugs[0].drug == new.named.drugs[0].drug or len(new.before) > 60:
+        return False
+    if _KOREAN_SWITCH.match(new.after):
+        return old.after.strip() in ("을", "를", "에서")
+    joint = _SWITCH_TO.fullmatch(new.before)
+    return bool(joint and (joint["arrow"] or ends_with(_SWITCH_FROM, old.before, len(old.before))))
+
+
+def _read_role_from_following(use: Use, following: Use) -> None:
+    """A cue after a list reaches back along it: "X and Y allergies", "X와 Y 복용 중". A comma is too weak for that."""
+    if following.role == "replaced" and use.role == "asked" and not following.follows_in_list:
+        use.intent = use.intent or "start"
+    elif use.role == "replaced" and following.role == "asked":
+        following.intent = "start"
+    elif use.role == "asked" and following.follows_in_list and following.role in ("allergy", "taking"):
+        is_korean_list = following.role == "taking" and not following.after.isascii()
+        if is_korean_list or "," not in following.before:
+            use.role, use.is_role_inherited = following.role, True
+
+
+def _read_intents(uses: list[Use]) -> None:
+    for index, use in enumerate(uses):
+        if use.role in ("taking", "replaced"):
+            use.intent = "continue"
+        elif use.intent is None:
+            clause = _CLAUSE_END.split(use.before[-80:])[-1]
+            if index and not clause.isascii():
+                clause = ""  # A Korean verb follows its drug, so this one is the previous drug's.
+            use.intent = _intent_in(clause, last=True)
+            if use.intent is None and use.follows_in_list and uses[index - 1].role == "asked":
+                use.intent = uses[index - 1].intent
+    for index in range(len(uses) - 1, -1, -1):
+        use = uses[index]
+        is_last = index == len(uses) - 1
+        if use.intent is None and (is_last or not use.after.isascii()):
+            use.intent = _intent_in(use.after[:120])
+        if use.intent is None and not is_last and uses[index + 1].follows_in_list:
+            use.intent = uses[index + 1].intent if uses[index + 1].role == "asked" else None
+
+
+def _intent_in(text: str, last: bool = False) -> Intent | None:
+    cues = [cue.lastgroup or "" for cue in _INTENT.finditer(text)]
+    if not cues:
+        return None
+    return "start" if cues[-1 if last else 0].endswith("start") else "continue"
+
+
+def settle_doubts(text: str, uses: list[Use], asks_something_else: bool) -> None:
+    """Turns background into what is asked wherever the question may be about it."""
+    current = [use for use in uses if use.role == "taking"]
+    if current and _POINTS_BACK.search(text, current[0].named.end):
+        _ask(current)
+    if asks_something_else or any(use.role == "asked" for use in uses):
+        return
+    last = uses[-1] if uses else None
+    if last and last.role == "allergy" and last.is_role_inherited and "," in last.before:
+        last.is_allergy = False
+        _ask([last])
+    _ask([use for use in uses if use.role in ("taking", "replaced")])
+    if not any(use.role == "asked" for use in uses):
+        _ask([use for use in uses if use.role == "past" or not use.named.drug_class])
+
+
+def _ask(uses: list[Use]) -> None:
+    for use in uses:
+        use.role = "asked"

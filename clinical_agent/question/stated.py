@@ -1,0 +1,183 @@
+"""What a question says of the patient: age, sex, results, dialysis, pregnancy. Nothing is guessed."""
+
+import re
+from datetime import datetime
+from functools import cache
+from typing import get_args
+
+from clinical_agent.question.reading import Stated
+from clinical_agent.question.results import read_results
+from clinical_agent.question.text import NUMBER_WORDS, ends_with, plain
+from guidelines.phrases import Phrases
+from guidelines.vocabulary import Dialysis, Sex
+
+_OLDEST = 120
+_ADULT = 18
+
+# Each fact, and the words that state it. "" holds phrases that only look as if they did.
+_WORDINGS = {
+    "male": "male, man, gentleman, gent, guy, mr, 남자, 남성, 남환, 할아버지",
+    "female": "female, woman, lady, mrs, 여자, 여성, 여환, 할머니",
+    "male child": "boy, 남아",
+    "female child": "girl, 여아",
+    "he": "he, him, his, himself",
+    "she": "she, her, hers, herself, shes",
+    "child": "child, children, kid, kids, pediatric, paediatric, peds, paeds, infant, baby, toddler, neonate, newborn, "
+    "teen, teenager, adolescent, 소아, 영아, 유아, 신생아, 어린이, 청소년, 환아",
+    "pregnant": "pregnant, pregnancy, gestation, trimester, gravid, 임신, 임산부, 임부",
+    "acute_injury": "aki, arf, atn, acute kidney injury, acute renal failure, acute kidney failure, acute renal injury, "
+    "acute tubular necrosis, acute on chronic kidney, acute on chronic renal, acute on ckd, 급성 신손상, 급성 신부전, "
+    "급성 콩팥 손상, 급성 신장 손상",
+    "hemodialysis": "hd, on ihd, hemodialysis, haemodialysis, hemo dialysis, on hemo, hemodialyzed, "
+    "hemodiafiltration, haemodiafiltration, hdf, dialysis mwf, mwf dialysis, 혈액 투석",
+    "peritoneal": "peritoneal dialysis, capd, ccpd, on apd, on pd, esrd pd, pd catheter, pd peritonitis, pd 중, 복막 투석",
+    "continuous": "crrt, ckrt, cvvh, cvvhd, cvvhdf, cvvhf, on sled, pirrt, continuous dialysis, continuous renal replacement, "
+    "continuous kidney replacement, continuous hemodialysis, continuous hemofiltration, continuous venovenous hemodialysis, "
+    "continuous veno-venous, 지속적 신대체, 지속성 신대체, 지속적 혈액 투석, 지속적 투석",
+    "unspecified": "dialysis, dialyzed, dialysed, dialyzes, dialyses, dialisis, dialysys, on rrt, renal replacement therapy, "
+    "ckd 5d, 투석, 투석 중, 투석 받, 투석 하",
+    "": "child-pugh, child class, child bearing, baby aspirin, baby asa, hd methotrexate, hd mtx, hd stable, hd unstable, "
+    "severe mr, moderate mr, mild mr, mr angiogram, mr contrast, her-2, 임신성",
+}
+_NOT_SO_BEFORE = re.compile(
+    r"(?:\b(?:no|not|non|never|without|w/o|denies|isn'?t|off|stopped|discontinued|declined|declines|refused|refuses|refusing"
+    r"|approaching|nearing|near|planning|plans?|planned|considering|avoid|delay|prevent|risk|trying|wants?|awaiting|r/o|rule out"
+    r"|(?:may|might|will|could|would) (?:soon )?(?:need|require|start)|heading|previously|formerly|former|prior(?! to)|previous|resolved"
+    r"|recovered|history|hx|h/o|if|before starting|cause|causes|pre(?=[ -]?dialysis (?:ckd|patient|stage|pt)))[ -]"
+    r"(?:(?:yet|currently|longer|on|in|of|for|to|from|an?|any|be|been|get|gets|become|becomes|being|she|he|is|were|goes|go|start|starts"
+    r"|starting|need|needs|needing|requiring|receiving|known|evidence|towards?) )*|비|\(pre-)$"
+)
+_NOT_SO_AFTER = re.compile(
+    r"[ :(-]*(?:(?:is|was|has|has been|now) )?(?:not (?:yet|started|needed|required|planned)|no\b(?! [a-z])|planned|planning|resolved"
+    r"|ruled out|stopped|discontinued|naive|test(?! (?:is |was )?pos)|negative|access planning|(?:last year|\d+ (?:years?|months?) ago))"
+    r"|(?:은|는|을|를|이|도|중은|중이)? ?(?:아직 )?(?:안 ?[하함받해했]|[하받]?(?:고 있)?지[는도]? ?않|없|아니|아님|아닌|예정|계획|준비|중단|거부|고려|전 ?단계|가능성|병력|과거력)"
+)
+_TITLE = re.compile(r"\b(?:Ms|Miss)\.? [A-Z]")
+
+_TENS = {
+    word: 10 * n for n, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)
+}
+_YEARS = rf"\d{{1,3}}(?:\.\d)?\+?|(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(NUMBER_WORDS)}))?|{'|'.join(NUMBER_WORDS)}"
+_PERSON = r"(?:fe)?male|(?:wo)?man|lady|gentleman"
+_AGE = re.compile(
+    rf"(?<![a-z\d.])(?:(?P<number>{_YEARS})(?:"
+    r"[ -]?(?:(?:years?|yrs?|y)[ -]?(?:old|of age)|y\.? ?/?o\.?|세|살)(?: ?/? ?(?P<sex>[mf]\b|[남여](?![가-힣])))?(?![a-z])"
+    r"|[ -]?(?P<unit>months?|mos?|mths?|weeks?|wks?|days?)[ -]?old|[ -]?(?P<infant>m/o|mo(?= (?:old|boy|girl|infant|baby))|개월(?=된| ?(?:[남여영환]아|아기|된)))"
+    rf"|(?P<bare>[ -]?(?:years?|yrs?|y)(?![a-z])(?: ?/? ?(?P<sex2>[mf])\b)?| ?/? ?(?P<sex3>[mf](?![a-z\d/])|[남여](?![가-힣]))|,? (?={_PERSON}|남자|여자|남성|여성)))"
+    r"|(?:aged?|나이[는가]?|연령) ?(?:is |of |[:=] ?)?(?P<named>\d{1,3})(?!\d|\.\d|[ -]?(?:mo|w|d|개월))"
+    r"|(?:aged? |생후 ?)(?P<young>\d\d?) ?(?P<young_unit>mo|w|d|개월|주|일)"
+    rf"|(?:(?:s?he|pt|patient|who)(?: is|'s) |(?:{_PERSON}|pt|patient)(?:, | \(| of )|(?:{_PERSON}) |(?P<sex4>[mf남여])(?:/|, | )?)"
+    r"(?P<trailing>\d\d|1[01]\d)(?=[,;)?]|\.(?!\d)|$|\n| (?!kg|lb|pound|kilo|cm|mg|ml|in\b|week|wk|day|month|hour|%)[a-z가-힣]))"
+)
+_NO_AGE_BEFORE = re.compile(
+    r"(?:\b(?:over|under|above|below|than|his|her|their|room|rm|bed|ward|unit|floor|bay|mrn|id|no|temp|t|tmax|fever|febrile|stage|gestational)|[<>#]=?)[ :.]*$"
+)
+_DURATION_BEFORE = re.compile(
+    r"\b(?:for|x|past|last|in|of|since|every|after|within|about|to|walks?|walked) ?$"
+)
+_NO_AGE_AFTER = re.compile(
+    r" ?(?:이상|이하|미만|부터|때)| (?:ago|prior|earlier|history|hx|post|s/p|of\b|or (?:older|more|over)|and (?:older|over)"
+    r"|labs?|results?|s?cr\b(?! ?[\d:=])|creatinine\b(?! ?[\d:=])|stent|graft|transplant|foley|catheter)"
+)
+_PARTS_OF_A_YEAR = {"m": 12, "개": 12, "w": 52.18, "주": 52.18, "d": 365.25, "일": 365.25}
+_SEXES: dict[str, Sex] = {"m": "male", "남": "male", "f": "female", "여": "female"}
+
+
+def read_stated(raw: str, as_of: datetime) -> Stated:
+    text = plain(raw)
+    results = read_results(text, as_of.date())
+    facts = _facts(text)
+    age, sex = _age(text, results.spans)
+    if _TITLE.search(raw):
+        facts.add("female")
+    return Stated(
+        age=age,
+        sex=sex or _sex(facts),
+        results=results.usable,
+        unusable=results.unusable,
+        dialysis=_dialysis(facts),
+        pregnant="pregnant" in facts,
+        child="child" in facts if age is None else age < _ADULT,
+        acute_injury="acute_injury" in facts,
+    )
+
+
+@cache
+def _phrases() -> Phrases[str]:
+    return Phrases((word, fact) for fact, words in _WORDINGS.items() for word in words.split(", "))
+
+
+def _facts(text: str) -> set[str]:
+    facts: set[str] = set()
+    denied_until = -1
+    for start, end, fact in _phrases().find(text):
+        if fact in ("he", "she", "male", "female"):
+            facts.add(fact)
+        elif (
+            ends_with(_NOT_SO_BEFORE, text, start)
+            or _NOT_SO_AFTER.match(text, end)
+            or (denied_until > 0 and text[denied_until:start] in (" or ", "/", " nor "))
+        ):
+            denied_until = end
+        else:
+            facts.update(fact.split())
+    return facts
+
+
+def _sex(facts: set[str]) -> Sex | None:
+    """A pronoun may be someone else's, so it counts only where no noun does. Both sexes at once say nothing."""
+    for male, female in (("male", "female"), ("", "pregnant"), ("he", "she")):
+        if male in facts or female in facts:
+            return None if {male, female} <= facts else "male" if male in facts else "female"
+    return None
+
+
+def _dialysis(facts: set[str]) -> Dialysis | None:
+    kinds: list[Dialysis] = [kind for kind in get_args(Dialysis) if kind in facts and kind != "unspecified"]
+    if "continuous" in kinds:
+        return "continuous"
+    if len(kinds) == 1:
+        return kinds[0]
+    return "unspecified" if kinds or "unspecified" in facts else None
+
+
+def _age(text: str, results: tuple[tuple[int, int], ...]) -> tuple[float | None, Sex | None]:
+    """The first age given, with the sex that shorthand such as "65M" attaches to it."""
+    taken = {position for start, end in results for position in range(start, end)}
+    for match in _AGE.finditer(text):
+        start = match.start()
+        if (
+            start in taken
+            or ends_with(_NO_AGE_BEFORE, text, start, 16)
+            or _NO_AGE_AFTER.match(text, match.end())
+            or (match["bare"] and ends_with(_DURATION_BEFORE, text, start, 10) and not _names_a_person(match))
+        ):
+            continue
+        typed = match["number"] or match["named"] or match["young"] or match["trailing"]
+        unit = match["unit"] or match["infant"] or match["young_unit"]
+        age = _count(typed) / (_PARTS_OF_A_YEAR[unit[0]] if unit else 1)
+        if (
+            match["bare"]
+            and not _names_a_person(match)
+            and start
+            and not ends_with(_OPENS_CLAUSE, text, start, 8)
+        ):
+            continue
+        if age <= _OLDEST and not (match["sex3"] and "." in typed):
+            return age, _SEXES.get(match["sex"] or match["sex2"] or match["sex3"] or match["sex4"] or "")
+    return None, None
+
+
+_OPENS_CLAUSE = re.compile(r"(?:[,.;:(\n] ?|\b(?:a|an|is|pt|patient|male|female|man|woman) |'s )$")
+
+
+def _names_a_person(age: re.Match[str]) -> bool:
+    """ "65 years" alone may be a duration; "65y F" and "65 male" are not."""
+    follows = age.string[age.end() : age.end() + 12].lstrip()
+    return bool(age["sex2"] or age["sex3"] or re.match(f"{_PERSON}|[남여]", follows))
+
+
+def _count(typed: str) -> float:
+    if typed[0].isdigit():
+        return float(typed.rstrip("+"))
+    return sum(_TENS.get(word) or NUMBER_WORDS[word] for word in re.split("[ -]", typed))
