@@ -18,9 +18,8 @@ class Batch:
     def __init__(self, sql: Sql, head: Head) -> None:
         self.sql = sql
         self.identity = head.identity
-        self._start = head.size
         self._frontier = head.frontier()
-        self._old_edge = head
+        self._before = head
         self._time = datetime.now(UTC)
         self._timestamp = to_timestamp(self._time)
         self._headers: list[Header] = []
@@ -56,8 +55,8 @@ class Batch:
             for (level, index), digest in self._nodes.items()
             if level >= tree.LOWEST_STORED_LEVEL and (index + 1) << level > written
         ]
-        self.sql.insert("events", self._events[written - self._start :])
-        self.sql.insert("bodies", self._bodies[written - self._start :])
+        self.sql.insert("events", self._events[written - self._before.size :])
+        self.sql.insert("bodies", self._bodies[written - self._before.size :])
         self.sql.insert("nodes", nodes)
         derived.update(self.sql, self._headers)
         self._headers = []
@@ -67,11 +66,11 @@ class Batch:
 
     def receipts(self, seqs: Sequence[int], checkpoint: Checkpoint) -> dict[int, Receipt]:
         """A new leaf's proof needs only the old frontier and this batch's subtrees, so no query."""
-        nodes = self._old_edge.frontier().nodes() | self._nodes
+        nodes = self._before.frontier().nodes() | self._nodes
         return {
             seq: Receipt(
                 seq,
-                self._events[seq - self._start][1].decode(),
+                self._events[seq - self._before.size][1].decode(),
                 tuple(map(to_base64, merkle.prove_inclusion(seq, checkpoint.size, nodes))),
                 checkpoint.note,
             )

@@ -15,6 +15,8 @@ from audit.sql import Row, Sql
 ACTOR_TERM = "actor"
 PATIENT_TERM = "patient"
 
+_RUN_ENDS = (RUN_STARTED, RUN_FINISHED)
+
 
 def label_term(key: str) -> str:
     return f".{key}"
@@ -60,9 +62,6 @@ def update(sql: Sql, headers: Sequence[Header]) -> None:
     sql.insert("sources", sources, "ON CONFLICT DO NOTHING")
     erasures = [(seq, header.seq) for header in headers for seq in header.erases]
     sql.insert("erasures", erasures, "ON CONFLICT DO NOTHING")
-
-
-_RUN_ENDS = (RUN_STARTED, RUN_FINISHED)
 
 
 def _update_runs(sql: Sql, headers: Sequence[Header]) -> None:

@@ -1,5 +1,7 @@
 """Everything that the audit package raises. No message quotes an event's content."""
 
+LONGEST_TEXT = 1000
+
 
 class AuditError(Exception):
     """A request that the log refuses; the message says why."""
@@ -37,3 +39,11 @@ class VerificationError(AuditError):
             place = f"Event {seq}" if seq == self.last_seq else f"Events {seq} to {last_seq}"
             cause = f"{place}: {cause}"
         super().__init__(cause)
+
+
+def require_text(text: str, name: str) -> None:
+    """Refuse a blank or overlong reason, purpose or recipient."""
+    if not text.strip():
+        raise AuditError(f"A {name} is required.")
+    if len(text) > LONGEST_TEXT:
+        raise AuditError(f"The {name} is over the limit of {LONGEST_TEXT:,} characters.")

@@ -1,4 +1,4 @@
-"""The one row that says where the log ends. Every append locks it; a key outside the database vouches for it."""
+"""The one row that says where the log ends. Each append locks it, and an outside key vouches for it."""
 
 import hmac
 import json

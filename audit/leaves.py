@@ -133,7 +133,6 @@ def decode(leaf: bytes, seq: int | None = None) -> Header:
     """Read a leaf. Given `seq`, also require that the leaf claims that place."""
     try:
         members = _decode(leaf.decode())
-        version = members["v"]
         header = Header(
             members["seq"],
             datetime.fromisoformat(members["time"]),
@@ -148,12 +147,16 @@ def decode(leaf: bytes, seq: int | None = None) -> Header:
             members.get("covers", ()),
             members.get("covers_hash"),
         )
+        # Writing the leaf again checks the type of every member, and that nothing hides beside them.
+        is_canonical = (
+            encode(header, members["time"]) == leaf
+            and header.time.tzinfo is not None
+            and {type(header.seq), *map(type, header.covers), *map(type, header.erases)} == {int}
+        )
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise VerificationError("its leaf cannot be read.", seq) from None
-    if version != VERSION:
-        raise VerificationError("its leaf has a format version that this release does not know.", seq)
-    if type(header.seq) is not int or header.time.tzinfo is None:
-        raise VerificationError("its leaf cannot be read.", seq)
+        is_canonical = False
+    if not is_canonical:
+        raise VerificationError(f"its leaf is not in format version {VERSION}.", seq)
     if seq is not None and header.seq != seq:
         raise VerificationError(f"it holds the leaf of event {header.seq}.", seq)
     return header

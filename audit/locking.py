@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from sqlalchemy import Engine
 
@@ -13,27 +14,37 @@ from audit.sql import Row, Sql
 if sys.platform != "win32":
     import fcntl
 
-LOCK_TIMEOUT_MS = 3000
+_LOCK_TIMEOUT_MS = 3000
 
 _SQLITE_SETTINGS = (
-    f"PRAGMA busy_timeout = {LOCK_TIMEOUT_MS}",
+    f"PRAGMA busy_timeout = {_LOCK_TIMEOUT_MS}",
     "PRAGMA synchronous = FULL",
     "PRAGMA secure_delete = ON",
 )
 _POSTGRESQL_SETTINGS = (
-    f"SET lock_timeout = {LOCK_TIMEOUT_MS}",
+    f"SET lock_timeout = {_LOCK_TIMEOUT_MS}",
     # A host that freezes while it holds the head must not stop the others for long.
     "SET idle_in_transaction_session_timeout = 10000",
     "SET default_transaction_isolation = 'read committed'",
-    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
+    "SELECT set_config(name, 'on', false) FROM pg_settings "
+    "WHERE name = 'synchronous_commit' AND setting = 'off'",
 )
 
 
 class WriteConnection:
     def __init__(self, engine: Engine) -> None:
-        self.sql = Sql(engine)
+        # Taken out of the pool, so that readers can never keep the writer waiting for a connection.
+        self._detached = engine.raw_connection()
+        connection: Any = self._detached.driver_connection
+        self._detached.detach()
+        self._connection = connection
+        self.sql = Sql(connection)
         self._turn: int | None = None
         try:
+            if self.sql.is_sqlite:
+                connection.isolation_level = None
+            else:
+                connection.autocommit = True
             for setting in _SQLITE_SETTINGS if self.sql.is_sqlite else _POSTGRESQL_SETTINGS:
                 self.sql.run(setting)
             if self.sql.is_sqlite and sys.platform != "win32":
@@ -55,6 +66,8 @@ class WriteConnection:
             fcntl.flock(self._turn, fcntl.LOCK_UN)
 
     def close(self) -> None:
+        """Also rolls back."""
         self.sql.close()
+        self._connection.close()
         if self._turn is not None:
             os.close(self._turn)

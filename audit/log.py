@@ -10,7 +10,7 @@ from audit.appender import Appender
 from audit.encoding import storable
 from audit.events import RUN_FINISHED, SOURCE, SYSTEM, Entry, Receipt
 from audit.leaves import Draft, draft
-from audit.notes import Checkpoint
+from audit.notes import Checkpoint, Signer
 from audit.opening import is_empty, open_log
 from audit.storage import Storage
 from audit.writer import Job, Writer
@@ -40,7 +40,8 @@ class AuditLog:
     def __init__(self, engine: Engine, key_dir: Path, checkpoint_dir: Path, *, key_check: str = "") -> None:
         self.storage = Storage(engine, key_dir, checkpoint_dir)
         open_log(self.storage, key_check)
-        self._writer = Writer(Appender(self.storage))
+        self._appender = Appender(self.storage)
+        self._writer = Writer(self._appender)
 
     async def append(
         self, *entries: Entry, actor: str, run: str | None = None, patient: str | None = None
@@ -70,6 +71,10 @@ class AuditLog:
         self._writer.commit_sync(job)
         assert job.checkpoint is not None
         return job.checkpoint
+
+    def signer(self) -> Signer:
+        """The key that signed the latest checkpoint."""
+        return self._appender.signer()
 
     def state(self) -> LogState:
         """Blocks, and raises LogContradictedError if the log may not be extended."""

@@ -68,6 +68,13 @@ class Frontier:
         self.hashes.append(digest)
         return completed
 
+    def skip(self, end: int, hashes: Sequence[bytes]) -> None:
+        """Advance to `end` by the hashes of the subtrees between. Raises ValueError if they do not fit."""
+        if not _are_hashes(*hashes):
+            raise ValueError("not hashes")
+        for (level, _), digest in zip(subtrees(self.size, end), hashes, strict=True):
+            self.push(digest, level)
+
     def root(self) -> bytes:
         return fold(self.hashes)
 

@@ -11,12 +11,12 @@ from audit.events import KEY_CREATED, SYSTEM, Entry
 from audit.head import Head, Identity
 from audit.keys import Keys
 from audit.locking import WriteConnection
-from audit.sql import available, connected
+from audit.sql import available, snapshot
 from audit.storage import Storage
 
 
 def is_empty(engine: Engine) -> bool:
-    with connected(engine) as sql:
+    with snapshot(engine) as sql:
         return head.is_blank(sql)
 
 
@@ -25,7 +25,7 @@ def open_log(storage: Storage, key_check: str) -> None:
         _start(storage, key_check)
     keys = storage.keys()
     # A damaged head is not a matter of keys. It stops every append, and `audit verify` reports it.
-    with suppress(VerificationError), connected(storage.engine) as sql:
+    with suppress(VerificationError), snapshot(storage.engine) as sql:
         identity = Identity.parse(head.read_row(sql)[2])
         if (
             identity.head_key != keys.head_id

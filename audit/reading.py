@@ -1,4 +1,4 @@
-"""Finds runs and reads their events. Reading proves nothing: that is `audit.receipts` and `audit.verification`."""
+"""Finds runs and reads their events. Reading proves nothing; `audit.proofs` does."""
 
 import json
 import re
@@ -145,7 +145,7 @@ class AuditReader:
             conditions = _conditions(labelled, filter, _terms(filter))
             query = select(labelled.c.value, func.count()).group_by(labelled.c.value)
             rows = connection.execute(query.where(labelled.c.name == label_term(storable(key)), *conditions))
-            return {value: total for value, total in sorted(rows, key=lambda row: (-row[1], row[0]))}
+            return {row.value: row[1] for row in sorted(rows, key=lambda row: (-row[1], row.value))}
 
 
 def has_term(run: FromClause, name: str, value: str) -> ColumnElement[bool]:

@@ -5,8 +5,9 @@ are written once, with `?` for each value, in SQL that both engines share.
 """
 
 import re
+import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from itertools import chain, count
 from selectors import EVENT_READ, DefaultSelector
@@ -23,26 +24,23 @@ _STREAMED_ROWS = 1000
 
 
 class Sql:
-    """A connection taken out of the engine's pool, in which transactions are explicit."""
-
-    def __init__(self, engine: Engine) -> None:
-        self.is_sqlite = engine.dialect.name == "sqlite"
-        pooled = engine.raw_connection()
-        self._connection: Any = pooled.driver_connection
-        pooled.detach()
-        # Held, because dropping it would roll the connection back.
-        self._pooled = pooled
+    def __init__(self, connection: Any) -> None:
+        self.is_sqlite = isinstance(connection, sqlite3.Connection)
+        self._connection = connection
         if self.is_sqlite:
-            self._connection.isolation_level = None
-            self._cursor = self._connection.cursor()
+            self._cursor = connection.cursor()
         else:
-            from psycopg import RawCursor
+            from psycopg import RawCursor, pq
 
-            self._connection.autocommit = True
-            self._cursor = RawCursor(self._connection)
+            self._cursor = RawCursor(connection)
+            self._cursor.format = pq.Format.BINARY
 
     def run(self, statement: str, values: Sequence[object] = ()) -> None:
         self._cursor.execute(statement if self.is_sqlite else _numbered(statement), values)
+
+    def run_verbatim(self, statement: str) -> None:
+        """For a statement that takes no values, and may hold a quoted name with any character."""
+        self._cursor.execute(statement)
 
     def rows(self, statement: str, values: Sequence[object] = ()) -> list[Row]:
         self.run(statement, values)
@@ -62,23 +60,14 @@ class Sql:
             statement = f"INSERT INTO {table} VALUES {_marks(len(chunk[0]), len(chunk))} {on_conflict}"
             self.run(statement, list(chain.from_iterable(chunk)))
 
-    def stream(self, statement: str) -> Iterator[list[Row]]:
-        """A query's rows in batches, without ever holding them all. Needs an open transaction."""
+    def stream(self, statement: str) -> Iterator[Row]:
+        """A query's rows, without ever holding them all. Nothing else may run until they are read."""
         if self.is_sqlite:
-            cursor = self._connection.execute(statement)
-            yield from iter(lambda: cursor.fetchmany(_STREAMED_ROWS), [])
-            return
-        self.run(f"DECLARE stream BINARY NO SCROLL CURSOR FOR {statement}")
-        fetch = f"FETCH {_STREAMED_ROWS} FROM stream"
-        yield from iter(lambda: self._cursor.execute(fetch, binary=True, prepare=False).fetchall(), [])
-        self.run("CLOSE stream")
-
-    def begin_snapshot(self) -> None:
-        """From here on, see the database as it is at one moment."""
-        if self.is_sqlite:
-            # SQLite lets any bytes into a text column. They must reach the verifier, not stop it.
-            self._connection.text_factory = lambda data: data.decode(errors="surrogateescape")
-        self.run("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield from self._cursor.execute(statement)
+        else:
+            with self._connection.cursor("stream") as cursor:
+                cursor.itersize = _STREAMED_ROWS
+                yield from cursor.execute(statement)
 
     def was_dropped(self) -> bool:
         """Whether the server hung up. It sends an idle connection nothing else."""
@@ -89,8 +78,8 @@ class Sql:
             return bool(selector.select(timeout=0))
 
     def close(self) -> None:
-        """Also rolls back."""
-        self._connection.close()
+        """Close the cursor. SQLite keeps a connection's locks for as long as one is open."""
+        self._cursor.close()
 
 
 @contextmanager
@@ -106,13 +95,22 @@ def available(engine: Engine) -> Iterator[None]:
 
 
 @contextmanager
-def connected(engine: Engine) -> Iterator[Sql]:
-    with available(engine):
-        sql = Sql(engine)
-        try:
-            yield sql
-        finally:
-            sql.close()
+def snapshot(engine: Engine) -> Iterator[Sql]:
+    """Read the database as it is at one moment, on a connection borrowed from the engine."""
+    with available(engine), closing(engine.raw_connection()) as borrowed:
+        connection: Any = borrowed.driver_connection
+        with closing(Sql(connection)) as sql:
+            if not sql.is_sqlite:
+                sql.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                yield sql
+                return
+            sql.run("BEGIN")
+            # SQLite lets any bytes into a text column. They must reach the verifier, not stop it.
+            connection.text_factory = lambda data: data.decode(errors="surrogateescape")
+            try:
+                yield sql
+            finally:
+                connection.text_factory = str
 
 
 @contextmanager

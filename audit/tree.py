@@ -21,13 +21,18 @@ def node_id(node: Node) -> int:
     return ((index + 1) << level) * 64 + level
 
 
+def node_ids(start: int, end: int) -> tuple[int, int]:
+    """The first and last id that leaves start to end - 1 can complete."""
+    return node_id((0, start)), node_id((0, end)) - 1
+
+
 def read_nodes(sql: Sql, spans: Iterable[Span]) -> dict[Node, bytes]:
     """The hash of each complete subtree in the spans."""
     wanted = {node for span in spans for node in merkle.subtrees(*span)}
     ids = [node_id(node) for node in wanted if node[0] >= LOWEST_STORED_LEVEL]
     seqs = {seq for node in wanted if node[0] < LOWEST_STORED_LEVEL for seq in _leaves(node)}
-    stored = dict(sql.rows_in("SELECT id, hash FROM nodes WHERE id IN", ids))
-    leaves = dict(sql.rows_in("SELECT seq, hash FROM events WHERE seq IN", sorted(seqs)))
+    stored: dict[int, object] = dict(sql.rows_in("SELECT id, hash FROM nodes WHERE id IN", ids))
+    leaves: dict[int, object] = dict(sql.rows_in("SELECT seq, hash FROM events WHERE seq IN", sorted(seqs)))
 
     def hash_of(level: int, index: int) -> bytes:
         if 0 < level < LOWEST_STORED_LEVEL:

@@ -1,0 +1,53 @@
+"""Writes the bundle: JSON lines that prove themselves. docs/audit-format.md is the specification."""
+
+import json
+from collections.abc import Iterator
+from hashlib import sha256
+from json.encoder import encode_basestring as quote
+
+from audit import bodies
+from audit.encoding import to_base64
+from audit.exports.extract import Attachment, Extract, Gap
+from audit.notes import Signer
+from audit.rows import StoredEvent
+
+FORMAT = "audit-bundle/1"
+# A checkpoint's second line is a number, so neither kind of note can pass for the other.
+MANIFEST_TITLE = "audit-bundle/1 manifest"
+
+
+def write_bundle(extract: Extract, signer: Signer) -> Iterator[bytes]:
+    first = _line({"format": FORMAT, "checkpoint": extract.checkpoint.note}).encode()
+    digest = sha256(first)
+    yield first
+    count = 0
+    for part in extract.parts():
+        lines = []
+        for item in part:
+            if isinstance(item, Gap):
+                lines.append(
+                    _line({"gap": [item.start, item.end], "hashes": list(map(to_base64, item.hashes))})
+                )
+            elif isinstance(item, Attachment):
+                proof = json.dumps(list(map(to_base64, item.proof)), separators=(",", ":"))
+                lines.append(f'{{{_members(item.event)},"proof":{proof}}}\n')
+            else:
+                lines.append(f"{{{_members(item)}}}\n")
+                count += 1
+        chunk = "".join(lines).encode()
+        digest.update(chunk)
+        yield chunk
+    manifest = {"events": count, "export": extract.export_seq, "sha256": to_base64(digest.digest())}
+    yield _line({"manifest": signer.sign(f"{MANIFEST_TITLE}\n{_line(manifest)}")}).encode()
+
+
+def _members(event: StoredEvent) -> str:
+    leaf = f'"leaf":{quote(event.leaf.decode())}'
+    if event.salt is None or event.body is None:
+        return leaf
+    text = quote(bodies.text_of(event.body))
+    return f'{leaf},"text":{text},"salt":"{to_base64(event.salt)}","body":"{to_base64(event.body)}"'
+
+
+def _line(members: dict[str, object]) -> str:
+    return json.dumps(members, ensure_ascii=False, separators=(",", ":")) + "\n"
