@@ -26,10 +26,17 @@ LabTest = Literal[
 ]
 Comparator = Literal["<", "<=", ">", ">="]
 Flaw = Literal["no_unit", "unknown_unit", "implausible", "no_value", "no_date"]
+Part = Literal["results", "conditions", "medications", "allergies", "procedures"]
 
 
 class UnknownPatientError(Exception):
     """No single patient has that id or record number. The message never repeats it."""
+
+    @classmethod
+    def among(cls, matches: int) -> "UnknownPatientError":
+        if matches == 0:
+            return cls("No patient has that id or record number.")
+        return cls("More than one patient shares that number. Give the patient's id, as Patient/ID.")
 
 
 class SourceUnavailableError(Exception):
@@ -103,7 +110,7 @@ class PatientRecord:
     allergies: tuple[str, ...] = ()
     dialysis: tuple[DialysisEvidence, ...] = ()
     pregnant: bool = False
-    incomplete: tuple[Literal["results", "conditions", "medications", "allergies", "procedures"], ...] = ()
+    incomplete: tuple[Part, ...] = ()
 
 
 class RecordSource(Protocol):

@@ -66,3 +66,7 @@ def convert(test: LabTest, value: float, unit: str | None) -> float | Flaw:
     factor, offset = definition.conversions[spelling]
     converted = round(float(value) * factor + offset, 6)
     return converted if definition.lowest <= converted <= definition.highest else "implausible"
+
+
+def is_unit(test: LabTest, unit: str) -> bool:
+    return _spelling(unit) in DEFINITIONS[test].conversions

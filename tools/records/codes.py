@@ -1,0 +1,137 @@
+"""Which test a code or a name stands for: the built-in LOINC codes and the site's own."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+from guidelines.vocabulary import Dialysis
+from tools.records.conditions import Code
+from tools.records.files import RefusedFileError, open_file
+from tools.records.record import LabTest
+from tools.records.sheets import Layout, read_sheets
+from tools.records.text import clean, folded
+from tools.records.units import DEFINITIONS, is_unit
+
+LOINC = "http://loinc.org"
+LOINC_SHAPE = re.compile(r"\d{3,6}-\d")
+
+_LOINC_SYSTEMS = frozenset({LOINC, "https://loinc.org", "urn:oid:2.16.840.1.113883.6.1", "loinc", "ln"})
+_LAYOUT = Layout({column: (column,) for column in ("code", "test", "system", "unit")}, ("code", "test"))
+_BLOOD_WORDS = re.compile(
+    r"\b(?:serum|plasma|blood|whole|venous|ser|plas|in|or|level|lvl|(?:mass|moles)/vol(?:ume)?)\b|혈청|혈중|혈장|혈액",
+    re.IGNORECASE,
+)
+_DIALYSIS: dict[str, Dialysis] = {kind: kind for kind in get_args(Dialysis)} | {"dialysis": "unspecified"}
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    """`unit` is for results that give none. A code that the site ignores means nothing at all."""
+
+    test: LabTest | None = None
+    unit: str = ""
+    dialysis: Dialysis | None = None
+
+
+def _name_key(name: str) -> str:
+    return folded(_BLOOD_WORDS.sub("", name))
+
+
+_BY_LOINC = {code: Meaning(test) for test, definition in DEFINITIONS.items() for code in definition.loinc}
+_BY_NAME = {
+    _name_key(name): test for test, definition in DEFINITIONS.items() for name in (test, *definition.names)
+}
+
+
+@dataclass(frozen=True, slots=True)
+class CodeMap:
+    """`local` is keyed by system and code. An empty system stands for any."""
+
+    local: Mapping[Code, Meaning] = field(default_factory=dict)
+
+    def of_codes(self, codes: Iterable[Code]) -> Meaning | None:
+        """The site's word comes first. A display text never decides: urine shares its names with blood."""
+        built_in = None
+        for system, code in codes:
+            if meaning := self.local.get((system.rstrip("/"), code)) or self.local.get(("", code)):
+                return meaning
+            if system.rstrip("/").lower() in _LOINC_SYSTEMS:
+                built_in = built_in or _BY_LOINC.get(code)
+        return built_in
+
+    def of_label(self, label: str) -> Meaning | None:
+        """For a lab table's cell, which has a code or a name but no system."""
+        meanings = {
+            meaning for (_, code), meaning in self.local.items() if code.casefold() == label.casefold()
+        }
+        if len(meanings) == 1:
+            return meanings.pop()
+        return self.local.get(("", label)) or _BY_LOINC.get(label) or _named(label)
+
+    def search_codes(self) -> list[Code]:
+        """Every code under which a server may file a result that the product reads."""
+        local = [code for code, meaning in self.local.items() if meaning.test]
+        return [(LOINC, code) for code in _BY_LOINC] + local
+
+
+def load_code_map(path: Path | None) -> CodeMap:
+    if path is None:
+        return CodeMap()
+    local: dict[Code, Meaning] = {}
+    with open_file(path) as file:
+        for sheet in read_sheets(file, _LAYOUT):
+            for number, cells in sheet.rows:
+                row = {
+                    name: clean(cells[index]) for name, index in sheet.columns.items() if index < len(cells)
+                }
+                if not any(row.values()):
+                    continue
+                try:
+                    code, meaning = _mapping(row)
+                    if local.setdefault(code, meaning) != meaning:
+                        raise ValueError("gives a second meaning to a code that is mapped above")
+                except ValueError as error:
+                    raise RefusedFileError(path, str(error), sheet.place(number)) from None
+    return CodeMap(local)
+
+
+def lab_test_named(name: str) -> LabTest | None:
+    return _BY_NAME.get(_name_key(name))
+
+
+def resembles_a_test(label: str) -> bool:
+    return any(len(name) > 3 and name in folded(label) for name in _BY_NAME) or "creat" in label.lower()
+
+
+def _mapping(row: Mapping[str, str]) -> tuple[Code, Meaning]:
+    if not row.get("code"):
+        raise ValueError("has no code")
+    code = row.get("system", "").rstrip("/"), row["code"]
+    target, unit = row.get("test", "").lower(), row.get("unit", "")
+    if target == "ignore" or target in _DIALYSIS:
+        return code, Meaning(dialysis=_DIALYSIS.get(target))
+    test = lab_test_named(target)
+    if test is None:
+        raise ValueError(f"the test must be one of {', '.join([*DEFINITIONS, *_DIALYSIS])} or ignore")
+    if unit and not is_unit(test, unit):
+        raise ValueError(f"the unit is not one in which {test} is measured")
+    return code, Meaning(test, unit)
+
+
+def _named(label: str) -> Meaning | None:
+    """A whole name, with at most a synonym or a unit in brackets: `ALT (SGPT)`, `Weight (Lbs)`."""
+    if test := lab_test_named(label):
+        return Meaning(test)
+    name, *remarks = (part.strip() for part in re.split(r"[()\[\]]", label))
+    test = lab_test_named(name)
+    if test is None:
+        return None
+    unit = ""
+    for remark in remarks:
+        if remark and is_unit(test, remark):
+            unit = remark
+        elif _name_key(remark) and lab_test_named(remark) != test:
+            return None
+    return Meaning(test, unit)

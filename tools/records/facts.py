@@ -1,0 +1,108 @@
+"""What a source knows of a patient at all times, before one instant is chosen.
+
+These are named tuples because a million are built in an import and a hundred in every run. An instant
+is a whole number of microseconds since 1970, which sorts and compares alike in Python and in SQL.
+"""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta, tzinfo
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from tools.records.record import Comparator, Flaw, LabTest
+
+DAY = 86_400_000_000
+UNDATED = -(2**62)
+OPEN_ENDED = 2**62
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_MAX_INGREDIENT_DEPTH = 3
+
+Kind = Literal[
+    "condition",
+    "medication",
+    "allergy",
+    "pregnancy",
+    "reported_pregnant",
+    "reported_not_pregnant",
+    "dialysis_condition",
+    "dialysis_order",
+    "dialysis_procedure",
+]
+
+
+class Standing(IntEnum):
+    """How far along a record is. Where nothing else orders two versions, the higher is the later."""
+
+    PRELIMINARY = 0
+    FINAL = 1
+    CORRECTED = 2
+    VOID = 3
+
+
+class Measurement(NamedTuple):
+    """Usable where `flaw` is None, and then `value` is in the test's one unit."""
+
+    test: LabTest
+    at: int
+    value: float | None
+    comparator: Comparator | None
+    preliminary: bool
+    flaw: Flaw | None
+
+
+class Fact(NamedTuple):
+    """Holds from `starts` until just before `ends`.
+
+    `text` is a display text or, for dialysis, its kind. `drug` refers to a Medication resource.
+    """
+
+    kind: Kind
+    starts: int
+    ends: int
+    text: str = ""
+    dosage: str = ""
+    drug: str | None = None
+
+
+class Note(NamedTuple):
+    """What one resource says of another, which may arrive earlier, later or never.
+
+    A report dates or withdraws its results, a specimen can rule a result out, and a Medication gives
+    orders their drug's name, itself or through an `ingredient`.
+    """
+
+    about: str
+    at: int | None = None
+    excludes: bool = False
+    text: str = ""
+    ingredient: str | None = None
+
+
+def instant(moment: datetime, zone: tzinfo | None = None) -> int:
+    """A time without an offset is read in `zone`, or else in this computer's own."""
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=zone) if zone else moment.astimezone()
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def moment(at: int) -> datetime:
+    return _EPOCH + _MICROSECOND * at
+
+
+def joined(*texts: str) -> str:
+    """The distinct texts, whatever their case, in order."""
+    distinct: dict[str, str] = {}
+    for text in filter(None, texts):
+        distinct.setdefault(text.casefold(), text)
+    return "; ".join(distinct.values())
+
+
+def drug_names(drug: str, notes: Mapping[str, list[Note]], depth: int = 0) -> list[str]:
+    names = []
+    for note in notes.get(drug, ()):
+        names.append(note.text)
+        if note.ingredient and depth < _MAX_INGREDIENT_DEPTH:
+            names += drug_names(note.ingredient, notes, depth + 1)
+    return names

@@ -1,0 +1,133 @@
+"""Builds a patient's record from resources in memory: a server's pages or an EHR's prefetch."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tools.records.codes import CodeMap
+from tools.records.facts import Measurement, Note
+from tools.records.fhir.bundles import BY_NUMBER, Found, unpack
+from tools.records.fhir.entries import Entry
+from tools.records.fhir.models import Json, MalformedResourceError
+from tools.records.fhir.reader import Reader
+from tools.records.record import Part, Patient, PatientRecord, UnknownPatientError
+from tools.records.selection import select
+
+PARTS: Mapping[str, Part] = {
+    "Observation": "results",
+    "DiagnosticReport": "results",
+    "Specimen": "results",
+    "Condition": "conditions",
+    "AllergyIntolerance": "allergies",
+    "Procedure": "procedures",
+    "ServiceRequest": "procedures",
+    "MedicationRequest": "medications",
+    "MedicationStatement": "medications",
+    "Medication": "medications",
+}
+# Epic's codes for "no results" and for a parameter that it ignored.
+_HARMLESS = frozenset({"4101", "4122", "59100"})
+_WITHHELD = frozenset({"4119", "59204", "suppressed", "incomplete", "too-costly", "forbidden"})
+
+
+def record_from_resources(
+    resources: Iterable[Json],
+    patient_id: str,
+    as_of: datetime,
+    code_map: CodeMap,
+    *,
+    source: str,
+    incomplete: Iterable[Part] = (),
+) -> PatientRecord:
+    """Takes resources and Bundles, the Patient among them, and leaves out other patients' resources.
+
+    A resource that cannot be read makes its part incomplete.
+    """
+    assembly = Assembly(Reader(code_map, source), set(incomplete))
+    for resource in resources:
+        assembly.add(resource)
+    return assembly.record(assembly.patient(patient_id), as_of)
+
+
+def withholds(resource: Json) -> bool:
+    """Whether a search's Bundle, or an OperationOutcome in its place, says that something was left out."""
+    try:
+        outcomes = [found.resource for found in unpack(resource) if found.kind == "OperationOutcome"]
+        return any(_is_gap(issue) for outcome in outcomes for issue in outcome.get("issue", ()))
+    except (MalformedResourceError, AttributeError, TypeError):
+        return True
+
+
+def _is_gap(issue: Json) -> bool:
+    codes = {
+        issue.get("code"),
+        *(str(each.get("code")) for each in issue.get("details", {}).get("coding", ())),
+    }
+    return bool(codes & _WITHHELD) or (issue.get("severity") != "information" and not codes & _HARMLESS)
+
+
+@dataclass(slots=True)
+class Assembly:
+    reader: Reader
+    incomplete: set[Part] = field(default_factory=set)
+    _by_origin: dict[str, list[Entry]] = field(default_factory=dict)
+
+    def add(self, document: Json, part: Part | None = None) -> None:
+        """`part` is what the document was fetched for, if that is known."""
+        try:
+            for found in unpack(document):
+                self._add(found)
+        except MalformedResourceError:
+            self.incomplete.update([part] if part else PARTS.values())
+
+    def patient(self, patient_id: str) -> Patient:
+        for entry in self._by_origin.get(f"Patient/{patient_id}", ()):
+            if entry.content.patient:
+                return entry.content.patient
+        raise UnknownPatientError.among(0)
+
+    def record(self, patient: Patient, as_of: datetime) -> PatientRecord:
+        subjects = {patient.id, *(BY_NUMBER + number for number in patient.numbers)}
+        own = [entry for entry in self.entries() if entry.subject in subjects]
+        notes = self.notes()
+        measurements = [measurement for entry in own for measurement in _measurements(entry, notes)]
+        facts = [fact for entry in own for fact in entry.content.facts]
+        return select(patient, as_of, measurements, facts, notes, self.incomplete)
+
+    def entries(self) -> list[Entry]:
+        return [entry for entries in self._by_origin.values() for entry in entries]
+
+    def notes(self) -> dict[str, list[Note]]:
+        notes = defaultdict(list)
+        for entry in self.entries():
+            for note in entry.content.notes:
+                notes[note.about].append(note)
+        return dict(notes)
+
+    def _add(self, found: Found) -> None:
+        try:
+            entry = self.reader.read(found)
+        except MalformedResourceError:
+            if found.kind in PARTS:
+                self.incomplete.add(PARTS[found.kind])
+            return
+        if entry is None:
+            return
+        rivals = self._by_origin.get(entry.origin, [])
+        if not any(entry.yields_to(rival.subject, rival.version) for rival in rivals):
+            kept = [rival for rival in rivals if not entry.displaces(rival.subject, rival.version)]
+            self._by_origin[entry.origin] = [*kept, entry]
+
+
+def _measurements(entry: Entry, notes: Mapping[str, list[Note]]) -> Iterator[Measurement]:
+    for measurement, undated, specimen in entry.content.observed:
+        about = [*notes.get(entry.origin, ()), *notes.get(specimen or "", ())]
+        if any(note.excludes for note in about):
+            continue
+        dates = [note.at for note in about if note.at is not None]
+        if undated and dates:
+            flaw = None if measurement.flaw == "no_date" else measurement.flaw
+            yield measurement._replace(at=min(dates), flaw=flaw)
+        else:
+            yield measurement

@@ -1,0 +1,102 @@
+"""Takes resources out of Bundles, and gives every reference to a resource one spelling."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from tools.records.fhir.models import Json, MalformedResourceError, Reference
+from tools.records.text import clean
+
+BY_NUMBER = "?identifier="
+
+_LOCATION = re.compile(r"(?:^|/)([A-Z][A-Za-z]+)/([^/?]+)(?:/_history/[^/]+)?/?$")
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A resource, with the ids of its Bundle's entries by their full URLs."""
+
+    resource: Json
+    kind: str
+    id: str = ""
+    place: str = ""
+    neighbours: Mapping[str, str] = field(default_factory=dict)
+
+    def target(self, reference: Reference, kind: str) -> str | None:
+        """The id of the resource of this kind to which a reference points."""
+        url = reference.reference
+        if url in self.neighbours:
+            found_kind, _, found_id = self.neighbours[url].partition("/")
+            return found_id if found_kind == kind else None
+        if "?" not in url and (match := _LOCATION.search(url)):
+            return match[2] if match[1] == kind else None
+        return None if "?" in url or url.startswith("#") else _bare_id(url) or None
+
+    def key(self, reference: Reference, kind: str) -> str | None:
+        target = self.target(reference, kind)
+        return target and f"{kind}/{target}"
+
+    def subject(self, reference: Reference) -> str | None:
+        """A patient's id or, where the reference gives only a record number, that after `BY_NUMBER`."""
+        if target := self.target(reference, "Patient"):
+            return target
+        query = reference.reference.partition(f"Patient{BY_NUMBER}")[2]
+        number = clean(unquote(query)).rpartition("|")[2] or reference.identifier.value
+        return BY_NUMBER + number if number else None
+
+
+def unpack(document: object, place: str = "") -> Iterator[Found]:
+    """Every resource in a resource, a Bundle of any depth or a list of either.
+
+    An entry that has no resource, such as a request to delete one, has an empty kind.
+    """
+    if isinstance(document, list):
+        for number, item in enumerate(document, 1):
+            yield from unpack(item, _within(place, f"item {number}"))
+    elif not isinstance(document, Mapping) or (kind := _kind(document, place)) != "Bundle":
+        yield _found(document, "", place, {})
+    else:
+        entries = document.get("entry") or []
+        if not isinstance(entries, list) or not all(isinstance(entry, Mapping) for entry in entries):
+            raise MalformedResourceError(_within(place, f"the {kind}'s entry is not a list of entries"))
+        yield from _entries(entries, place)
+
+
+def _entries(entries: list[Json], place: str) -> Iterator[Found]:
+    neighbours: dict[str, str] = {}
+    members = []
+    for number, entry in enumerate(entries, 1):
+        here = _within(place, f"entry {number}")
+        url = clean(str(entry.get("fullUrl") or ""))
+        if entry.get("resource") is None:
+            members.append(Found({}, "", place=here))
+            continue
+        member = _found(entry["resource"], url, here, neighbours)
+        if url and member.id:
+            neighbours[url] = f"{member.kind}/{member.id}"
+        members.append(member)
+    for member in members:
+        yield from unpack(member.resource, member.place) if member.kind == "Bundle" else [member]
+
+
+def _found(resource: object, url: str, place: str, neighbours: Mapping[str, str]) -> Found:
+    kind = _kind(resource, place)
+    assert isinstance(resource, Mapping)
+    return Found(resource, kind, clean(str(resource.get("id") or "")) or _bare_id(url), place, neighbours)
+
+
+def _kind(resource: object, place: str) -> str:
+    kind = resource.get("resourceType") if isinstance(resource, Mapping) else None
+    if not isinstance(kind, str) or not re.fullmatch("[A-Z][A-Za-z]{1,60}", kind):
+        raise MalformedResourceError(_within(place, "not a FHIR resource: it has no resourceType"))
+    return kind
+
+
+def _bare_id(url: str) -> str:
+    """Exporters that write `urn:uuid:X` give the resource the id X, also outside any Bundle."""
+    return url.removeprefix("urn:uuid:").rpartition("/")[2]
+
+
+def _within(outer: str, inner: str) -> str:
+    return f"{outer}, {inner}" if outer else inner

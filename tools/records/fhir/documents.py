@@ -1,0 +1,93 @@
+"""Reads JSON and NDJSON files, within the limits on size and depth."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tools.records.files import MAX_DOCUMENT_BYTES, OpenFile, RefusedFileError
+
+MAX_DEPTH = 64
+
+_LOOKS_LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:\{|\[[\s\0]*[{\[\]])")
+_ESCAPE = re.compile(rb"\\.")
+_STRING = re.compile(rb'"[^"]*"')
+_AS_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_TOO_DEEP = f"the JSON is nested more than {MAX_DEPTH} deep"
+
+
+class JsonError(ValueError):
+    def __init__(self, cause: str, line: int = 0, column: int = 0) -> None:
+        super().__init__(cause)
+        self.line, self.column = line, column
+
+
+def is_json(file: OpenFile) -> bool:
+    named = {".json", ".ndjson", ".jsonl"}.intersection(file.path.suffixes[-2:])
+    return bool(_LOOKS_LIKE_JSON.match(file.head) or (named and b"," not in file.head))
+
+
+def read_documents(file: OpenFile) -> Iterator[tuple[str, Any]]:
+    """Each JSON value with its place. A file whose first line is a whole value has one a line."""
+    lines = enumerate(iter(lambda: file.stream.readline(MAX_DOCUMENT_BYTES + 1), b""), 1)
+    first = True
+    for number, line in lines:
+        if not line.strip(b"\xef\xbb\xbf \t\r\n\x1a"):
+            continue
+        try:
+            document = parse_json(line)
+        except JsonError as error:
+            if not first or not error.line:
+                raise _refusal(file, error, number) from None
+            yield "", _whole(file)
+            return
+        first = False
+        yield f"line {number}", document
+    if first:
+        raise RefusedFileError(file.path, "is empty")
+
+
+def parse_json(data: bytes) -> Any:
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise JsonError(
+            f"a JSON document may be {MAX_DOCUMENT_BYTES // 10**6} MB at most; export it as NDJSON"
+        )
+    try:
+        document = json.loads(data)
+    except RecursionError:
+        raise JsonError(_TOO_DEEP) from None
+    except UnicodeDecodeError as error:
+        raise JsonError("is not UTF-8 text, as FHIR must be", data.count(b"\n", 0, error.start) + 1) from None
+    except json.JSONDecodeError as error:
+        cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "the JSON is cut short" if cut else f"is not valid JSON ({error.msg.removesuffix(' at')})"
+        raise JsonError(cause, error.lineno, error.colno) from None
+    except ValueError:
+        raise JsonError("holds a number with too many digits") from None
+    if data.count(b"{") + data.count(b"[") > MAX_DEPTH and _is_too_deep(data):
+        raise JsonError(_TOO_DEEP)
+    return document
+
+
+def _is_too_deep(data: bytes) -> bool:
+    marks = _ESCAPE.sub(b"", data).translate(_AS_SQUARE, _NOT_STRUCTURE).replace(b'""', b"")
+    brackets = _STRING.sub(b"", marks)
+    for _ in range(MAX_DEPTH):
+        brackets = brackets.replace(b"[]", b"")
+    return bool(brackets)
+
+
+def _whole(file: OpenFile) -> Any:
+    file.stream.seek(0)
+    try:
+        return parse_json(file.stream.read(MAX_DOCUMENT_BYTES + 1))
+    except JsonError as error:
+        raise _refusal(file, error, error.line) from None
+
+
+def _refusal(file: OpenFile, error: JsonError, line: int) -> RefusedFileError:
+    place = f"line {line}" if line else ""
+    return RefusedFileError(
+        file.path, str(error), f"{place}, column {error.column}" if error.column > 1 else place
+    )

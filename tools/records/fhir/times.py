@@ -1,0 +1,42 @@
+"""FHIR's dates and times, which may stop at the year, the month or the day."""
+
+from datetime import date, datetime, timedelta, tzinfo
+
+from tools.records.facts import instant
+
+_YEAR, _MONTH, _DAY = len("2026"), len("2026-03"), len("2026-03-04")
+
+
+def day_of(text: str) -> date | None:
+    try:
+        return _first_moment(text).date()
+    except ValueError:
+        return None
+
+
+def start_of(text: str, zone: tzinfo | None) -> int | None:
+    try:
+        return instant(_first_moment(text), zone) if text else None
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def end_of(text: str, zone: tzinfo | None) -> int | None:
+    """A period includes the whole of the day, month or year in which it ends."""
+    if not text or len(text) > _DAY:
+        return start_of(text, zone)
+    try:
+        first = _first_moment(text)
+        if len(text) > _MONTH:
+            return instant(first + timedelta(days=1), zone)
+        return instant((first + timedelta(days=366 if len(text) == _YEAR else 31)).replace(day=1), zone)
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def _first_moment(text: str) -> datetime:
+    moment = datetime.fromisoformat(text + {_YEAR: "-01-01", _MONTH: "-01"}.get(len(text), ""))
+    # Other systems write the first and last years of the calendar to mean "not known" and "never".
+    if moment.year in (date.min.year, date.max.year):
+        raise ValueError("a placeholder date")
+    return moment

@@ -1,0 +1,47 @@
+"""Opens the files that a user names, and says why one is refused."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, cast
+
+MAX_DOCUMENT_BYTES = 250_000_000
+_HEAD_BYTES = 4096
+
+
+class RefusedFileError(Exception):
+    """Names the file, the place and the cause, and quotes no patient data."""
+
+    def __init__(self, path: Path, cause: str, place: str = "") -> None:
+        super().__init__(f"{path}, {place}: {cause}" if place else f"{path}: {cause}")
+
+
+@dataclass(frozen=True, slots=True)
+class OpenFile:
+    """`stream` and `head`, its first bytes, are decompressed; `position` is in the file on disk."""
+
+    path: Path
+    stream: BinaryIO
+    head: bytes
+    position: Callable[[], int]
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[OpenFile]:
+    try:
+        with path.open("rb") as raw:
+            if not raw.seekable():
+                raise RefusedFileError(path, "is a pipe; save it as a file first")
+            zipped = raw.peek(2).startswith(b"\x1f\x8b")
+            with io.BufferedReader(gzip.GzipFile(fileobj=raw)) if zipped else raw as stream:
+                head = stream.read(_HEAD_BYTES)
+                stream.seek(0)
+                yield OpenFile(path, cast(BinaryIO, stream), head, raw.tell)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise RefusedFileError(path, "the gzip data is damaged or cut short") from None
+    except OSError as error:
+        raise RefusedFileError(path, f"cannot be read: {error.strerror}") from None

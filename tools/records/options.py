@@ -1,0 +1,25 @@
+"""What a user can say to settle an ambiguity in a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Literal
+
+from tools.records.codes import CodeMap
+from tools.records.record import LabTest
+
+DateOrder = Literal["day-first", "month-first"]
+
+
+@dataclass(frozen=True, slots=True)
+class ImportOptions:
+    """`timezone` is that of times which give none; by default, this computer's."""
+
+    code_map: CodeMap = field(default_factory=CodeMap)
+    date_order: DateOrder | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    encoding: str = "utf-8"
+    timezone: tzinfo | None = None
+    units: Mapping[LabTest, str] = field(default_factory=dict)
+    flag_missing_units: bool = False
+    update_patients: bool = False

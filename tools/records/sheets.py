@@ -1,0 +1,170 @@
+"""Finds the header of a CSV, TSV or xlsx file and streams the rows beneath it."""
+
+import codecs
+import csv
+import io
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, time
+from itertools import chain, islice
+
+from tools.records.files import OpenFile, RefusedFileError
+from tools.records.text import clean, folded
+
+Row = tuple[int, list[str]]
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN_ROWS = 50
+_MAX_LINE = 1_000_000
+_MAX_WORKBOOK_BYTES = 1_000_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """`headers` gives each column's accepted headings, the most telling first."""
+
+    headers: Mapping[str, Sequence[str]]
+    required: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """A workbook's sheet that holds no such table has no `columns`."""
+
+    name: str
+    columns: Mapping[str, int]
+    width: int
+    rows: Iterator[Row]
+    delimiter: str = ""
+
+    def place(self, row: int) -> str:
+        return f"sheet {self.name}, row {row}" if self.name else f"row {row}"
+
+
+def read_sheets(file: OpenFile, layout: Layout, encoding: str = "utf-8") -> Iterator[Sheet]:
+    if file.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        yield from _workbook(file, layout)
+    else:
+        yield _delimited(file, layout, encoding)
+
+
+def _delimited(file: OpenFile, layout: Layout, encoding: str) -> Sheet:
+    lines = _lines(file, encoding)
+    top = list(islice(lines, _HEADER_WITHIN_ROWS))
+    if not any(map(clean, top)):
+        raise RefusedFileError(file.path, "is empty")
+    candidates = [
+        (_columns(cells, layout), number, cells, delimiter)
+        for delimiter in _DELIMITERS
+        for number, cells in _loose_rows(top, delimiter)
+    ]
+    columns, number, header, delimiter = max(candidates, key=lambda candidate: len(candidate[0]))
+    _check_header(file, layout, columns, header, f"row {number}")
+    rows = _rows(file, chain(top[number:], lines), delimiter, number)
+    return Sheet("", columns, len(header), rows, delimiter)
+
+
+def _loose_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
+    """Each line alone, so that a stray quote in a title cannot swallow the header."""
+    for number, line in enumerate(lines, 1):
+        yield number, next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter), [])
+
+
+def _lines(file: OpenFile, encoding: str) -> Iterator[str]:
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    text = io.TextIOWrapper(file.stream, codec, newline="")
+    number = 1
+    try:
+        while line := text.readline(_MAX_LINE):
+            if len(line) == _MAX_LINE:
+                raise RefusedFileError(file.path, f"is over {_MAX_LINE:,} characters long", f"row {number}")
+            if "\0" in line:
+                raise UnicodeError
+            yield line
+            number += 1
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            number += error.object.count(b"\n", 0, error.start)
+        cause = (
+            f"is not {encoding.upper()} text. Save it as UTF-8, or name its encoding with --encoding "
+            "(cp949 for Korean Windows, cp1252 for Western, utf-16 for Excel's Unicode text)"
+        )
+        raise RefusedFileError(file.path, cause, f"row {number}") from None
+    finally:
+        if not file.stream.closed:
+            text.detach()
+
+
+def _rows(file: OpenFile, lines: Iterable[str], delimiter: str, above: int) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = above + 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = above + reader.line_num + 1
+    except csv.Error:
+        cause = "has a quotation mark that is not closed, or text after a closing one"
+        raise RefusedFileError(file.path, cause, f"row {number}") from None
+
+
+def _workbook(file: OpenFile, layout: Layout) -> Iterator[Sheet]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if file.head.startswith(b"PK"):
+            with zipfile.ZipFile(file.stream) as archive:
+                if sum(member.file_size for member in archive.infolist()) > _MAX_WORKBOOK_BYTES:
+                    raise RefusedFileError(file.path, "unpacks to more than 1 GB; save it as CSV")
+            file.stream.seek(0)
+        workbook = CalamineWorkbook.from_filelike(file.stream)
+        found = False
+        for name in workbook.sheet_names:
+            sheet = workbook.get_sheet_by_name(name)
+            if sheet.start is None:
+                continue
+            rows = ((number, list(map(_cell, cells))) for number, cells in enumerate(sheet.iter_rows(), 1))
+            top = list(islice(rows, _HEADER_WITHIN_ROWS))
+            number, header = max(top, key=lambda row: len(_columns(row[1], layout)))
+            columns = _columns(header, layout)
+            if 2 * len(columns) <= len(layout.required):
+                yield Sheet(name, {}, 0, iter(()))
+                continue
+            _check_header(file, layout, columns, header, f"sheet {name}, row {number}")
+            found = True
+            yield Sheet(name, columns, len(header), chain(top[number:], rows))
+    except (CalamineError, zipfile.BadZipFile):
+        raise RefusedFileError(file.path, "is not a workbook, or is damaged or has a password") from None
+    if not found:
+        _check_header(file, layout, {}, [], "")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        # A fourth decimal keeps a true number from looking like one with a thousands mark.
+        return str(int(value)) if value.is_integer() else f"{value:.10f}"
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def _columns(cells: Sequence[str], layout: Layout) -> dict[str, int]:
+    # A heading may end in a remark, as in "DOB (dd/mm/yyyy)".
+    positions = {folded(cell.partition("(")[0]): index for index, cell in enumerate(cells) if "(" in cell}
+    positions |= {folded(cell): index for index, cell in enumerate(cells)}
+    columns = {}
+    for column, headings in layout.headers.items():
+        if found := [positions[heading] for heading in headings if heading in positions]:
+            columns[column] = found[0]
+    return columns
+
+
+def _check_header(
+    file: OpenFile, layout: Layout, columns: Mapping[str, int], header: Sequence[str], place: str
+) -> None:
+    if not columns:
+        raise RefusedFileError(file.path, f"has no header row naming {', '.join(layout.required)}")
+    if missing := [column for column in layout.required if column not in columns]:
+        raise RefusedFileError(file.path, f"the header has no column for {', '.join(missing)}", place)
+    headings = list(map(folded, header))
+    for column, index in columns.items():
+        if headings.count(headings[index]) > 1:
+            raise RefusedFileError(file.path, f"the header has two columns for {column}", place)

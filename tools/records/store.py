@@ -1,0 +1,154 @@
+"""Imported records as a record source.
+
+Every run reads here, so the statements are plain SQL that both engines accept, run on the driver's
+own cursor. They fetch by index a little more than `select` will keep, and leave the choosing to it.
+"""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import datetime
+from functools import cache, reduce
+from typing import Any, TypeVar
+
+from sqlalchemy import Engine
+from sqlalchemy.exc import SQLAlchemyError
+
+from tools.records.facts import UNDATED, Fact, Measurement, Note, Standing, instant
+from tools.records.record import LabTest, Patient, PatientRecord, SourceUnavailableError, UnknownPatientError
+from tools.records.schema import patient_from_json
+from tools.records.selection import BASELINE_SPAN, DIALYSIS_SPAN, RESULTS_KEPT, select
+from tools.records.text import clean
+from tools.records.units import UNITS
+
+Query = Callable[[str, Mapping[str, object]], list[Any]]
+T = TypeVar("T")
+
+_DETAILS = """
+    SELECT patient_id, details FROM record_subjects
+    WHERE patient_id IN ({}) AND known_from <> 'reference' ORDER BY patient_id, known_from, subject"""
+_BY_ID = _DETAILS.format("SELECT patient_id FROM record_subjects WHERE subject = :key")
+_BY_ID_OR_NUMBER = _DETAILS.format("""
+    SELECT patient_id FROM record_subjects WHERE subject = :key UNION ALL
+    SELECT patient_id FROM record_numbers JOIN record_subjects USING (subject, known_from) WHERE number = :key""")
+_BY_SEARCH = _DETAILS.format("""
+    SELECT DISTINCT patient_id FROM record_subjects
+    WHERE patient_id IS NOT NULL AND search LIKE :pattern ESCAPE '!' ORDER BY patient_id LIMIT :most""")
+_SUBJECTS = "SELECT subject FROM record_subjects WHERE patient_id = :id"
+_FACTS = f"""
+    SELECT kind, starts, ends, text, dosage, drug FROM record_facts
+    WHERE subject = :subject AND ends >= :now - {DIALYSIS_SPAN} AND starts <= :now
+    UNION ALL
+    SELECT kind, starts, ends, text, dosage, drug FROM record_facts
+    WHERE subject = :subject AND kind = 'dialysis_procedure' AND ends = (
+        SELECT max(ends) FROM record_facts WHERE subject = :subject AND kind = 'dialysis_procedure' AND ends <= :now)"""
+_NOTES = "SELECT about, at, excludes, text, ingredient FROM record_notes WHERE about = :about"
+
+
+def _results_of(test: LabTest) -> str:
+    visible = (
+        f"FROM record_results WHERE subject = :subject AND test = '{test}' AND at <= :now AND NOT hidden"
+    )
+    if test == "creatinine":
+        oldest = f"SELECT at - {BASELINE_SPAN} {visible} AND flaw IS NULL ORDER BY at DESC LIMIT 1"
+    else:
+        oldest = f"SELECT DISTINCT at {visible} AND flaw IS NULL ORDER BY at DESC LIMIT 1 OFFSET {RESULTS_KEPT - 1}"
+    return f"""
+        SELECT test, at, value, comparator, standing = {Standing.PRELIMINARY}, flaw
+        {visible} AND at >= coalesce(({oldest}), {UNDATED})"""
+
+
+_RESULTS = " UNION ALL ".join(map(_results_of, UNITS))
+
+
+class ImportedRecords:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._is_local = engine.dialect.name == "sqlite"
+
+    async def find(self, id_or_number: str, timeout_s: float) -> Patient:
+        """`Patient/ID` is an id and never a record number."""
+        key = clean(id_or_number)
+        statement = _BY_ID if key.startswith("Patient/") else _BY_ID_OR_NUMBER
+        values = {"key": key.removeprefix("Patient/")}
+        patients = await self._run(lambda query: _patients(query(statement, values)), timeout_s)
+        if len(patients) != 1:
+            raise UnknownPatientError.among(len(patients))
+        return patients[0]
+
+    async def load(self, patient: Patient, as_of: datetime, timeout_s: float) -> PatientRecord:
+        return await self._run(lambda query: _load(query, patient, as_of), timeout_s)
+
+    def list_patients(self, search: str = "", limit: int = 50) -> list[Patient]:
+        """Those whose id, record number or name contains `search`, in order of id."""
+        words = (re.sub("[!%_]", r"!\g<0>", word) for word in clean(search).casefold().split())
+        with self._connected() as query:
+            return _patients(query(_BY_SEARCH, {"pattern": f"%{'%'.join(words)}%", "most": max(limit, 0)}))
+
+    async def _run(self, read: Callable[[Query], T], timeout_s: float) -> T:
+        def connected_read() -> T:
+            with self._connected() as query:
+                return read(query)
+
+        # A reader of SQLite's write-ahead log never waits, and is done sooner than a thread could start.
+        if self._is_local:
+            return connected_read()
+        try:
+            return await asyncio.wait_for(asyncio.to_thread(connected_read), timeout_s)
+        except TimeoutError:
+            raise SourceUnavailableError("The database of imported records did not answer in time.") from None
+
+    @contextmanager
+    def _connected(self) -> Iterator[Query]:
+        try:
+            with closing(self._engine.raw_connection()) as connection, closing(connection.cursor()) as cursor:
+
+                def query(statement: str, values: Mapping[str, object]) -> list[Any]:
+                    cursor.execute(statement if self._is_local else _for_psycopg(statement), values)
+                    return list(cursor.fetchall())
+
+                yield query
+        except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error):
+            raise SourceUnavailableError("The database of imported records could not be read.") from None
+
+
+@cache
+def _for_psycopg(statement: str) -> str:
+    return re.sub(r":(\w+)", r"%(\1)s", statement)
+
+
+def _patients(rows: list[tuple[str, str]]) -> list[Patient]:
+    by_id = defaultdict(list)
+    for patient_id, details in rows:
+        by_id[patient_id].append(patient_from_json(details))
+    return [reduce(_merged, accounts) for accounts in by_id.values()]
+
+
+def _merged(first: Patient, second: Patient) -> Patient:
+    """A FHIR Patient sorts first, and a lab table fills in what it lacks."""
+    return replace(
+        first,
+        sex=first.sex or second.sex,
+        birth_date=first.birth_date or second.birth_date,
+        names=tuple(dict.fromkeys(first.names + second.names)),
+        numbers=tuple(dict.fromkeys(first.numbers + second.numbers)),
+    )
+
+
+def _load(query: Query, patient: Patient, as_of: datetime) -> PatientRecord:
+    measurements: list[Measurement] = []
+    facts: list[Fact] = []
+    for (subject,) in set(query(_SUBJECTS, {"id": patient.id})):
+        values = {"subject": subject, "now": instant(as_of)}
+        measurements += query(_RESULTS, values)
+        facts += map(Fact._make, query(_FACTS, values))
+    notes: dict[str, list[Note]] = {}
+    drugs = {fact.drug for fact in facts if fact.drug}
+    while drugs:
+        drug = drugs.pop()
+        notes[drug] = list(map(Note._make, query(_NOTES, {"about": drug})))
+        drugs |= {note.ingredient for note in notes[drug] if note.ingredient and note.ingredient not in notes}
+    return select(patient, as_of, measurements, facts, notes)

@@ -1,0 +1,1 @@
+"""Reads lab tables, with one result a row."""

@@ -1,0 +1,1 @@
+"""Writes imported records, inside the one transaction of an import."""

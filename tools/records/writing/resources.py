@@ -1,0 +1,152 @@
+"""Writes FHIR resources, each in the place of its earlier versions."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Table, bindparam, delete, insert, select, text
+
+from tools.records import schema
+from tools.records.facts import Standing
+from tools.records.fhir.entries import Entry, Version
+from tools.records.summary import Tally
+from tools.records.writing.subjects import Subject, SubjectWriter, in_groups
+
+_OWNED = (schema.results, schema.facts, schema.notes, schema.versions)
+_REPORTED = "(SELECT min(at) FROM record_notes WHERE about = record_results.origin)"
+# The same reading of notes as `assembly` gives them in memory.
+_APPLY_NOTES = f"""
+    UPDATE record_results SET
+        hidden = EXISTS (
+            SELECT 1 FROM record_notes WHERE about IN (record_results.origin, record_results.specimen) AND excludes),
+        at = CASE WHEN undated THEN coalesce({_REPORTED}, at) ELSE at END,
+        flaw = CASE WHEN undated AND value IS NOT NULL THEN CASE WHEN {_REPORTED} IS NULL THEN 'no_date' END
+               ELSE flaw END
+    WHERE {{}} IN :keys"""
+
+
+class _Held(NamedTuple):
+    version: Version
+    digest: str
+
+
+class ResourceWriter:
+    def __init__(self, connection: Connection, subjects: SubjectWriter, tally: Tally) -> None:
+        self._connection = connection
+        self._subjects = subjects
+        self._tally = tally
+        self.records_by_subject: Counter[str] = Counter()
+
+    def write(self, batch: Sequence[tuple[Entry, str]]) -> None:
+        """Takes entries with their places in the file."""
+        held = self._held({entry.origin for entry, _ in batch})
+        stored = {(origin, subject) for origin, by_subject in held.items() for subject in by_subject}
+        accepted: dict[tuple[str, str], tuple[Entry, str]] = {}
+        displaced = set()
+        for entry, place in batch:
+            rivals = held[entry.origin]
+            arrival = _Held(entry.version, hashlib.sha256(repr(entry).encode()).hexdigest()[:24])
+            losers = self._judge(entry, place, arrival, rivals)
+            if losers is None:
+                continue
+            for subject in losers:
+                del rivals[subject]
+                accepted.pop((entry.origin, subject), None)
+                displaced.add((entry.origin, subject))
+            rivals[entry.subject] = arrival
+            accepted[entry.origin, entry.subject] = entry, place
+
+        noted = self._remove(displaced & stored)
+        entries = [entry for entry, _ in accepted.values()]
+        self._insert(entries, held)
+        patients = [
+            Subject(entry.content.patient, entry.content.record_numbers, place)
+            for entry, place in accepted.values()
+            if entry.content.patient
+        ]
+        self._subjects.write(patients, "fhir")
+        self._subjects.write_references({entry.subject for entry in entries})
+        noted.update(note.about for entry in entries for note in entry.content.notes)
+        self._apply_notes(noted | {entry.origin for entry in entries if entry.content.observed})
+
+    def _judge(self, entry: Entry, place: str, arrival: _Held, rivals: dict[str, _Held]) -> list[str] | None:
+        """Counts the entry. Returns the subjects whose version it displaces, or None if it is not kept."""
+        content = entry.content
+        outranked = any(entry.yields_to(subject, rival.version) for subject, rival in rivals.items())
+        repeated = rivals.get(entry.subject) == arrival
+        losers = [subject for subject, rival in rivals.items() if entry.displaces(subject, rival.version)]
+        if content.skipped and (outranked or not losers):
+            self._tally.skip(content.skipped, place, content.unknown_test)
+            # A retraction is remembered, in case what it retracts is imported after it.
+            return [] if entry.version.standing > Standing.FINAL and not outranked else None
+        if outranked:
+            self._tally.skip("earlier versions of resources that are on file", place)
+            return None
+        if content.observed or content.facts:
+            self.records_by_subject[entry.subject] += 1
+        for measurement, _, _ in content.observed:
+            if measurement.flaw:
+                self._tally.flag(measurement.test, measurement.flaw, place)
+        if repeated:
+            self._tally.unchanged += 1
+            return None
+        if losers:
+            self._tally.replaced += 1
+        else:
+            self._tally.added[entry.origin.partition("/")[0]] += 1
+        return losers
+
+    def _held(self, origins: Iterable[str]) -> defaultdict[str, dict[str, _Held]]:
+        held: defaultdict[str, dict[str, _Held]] = defaultdict(dict)
+        for group in in_groups(origins):
+            for row in self._connection.execute(
+                select(schema.versions).where(schema.versions.c.origin.in_(group))
+            ):
+                held[row.origin][row.subject] = _Held(
+                    Version(row.updated, row.number, row.standing), row.digest
+                )
+        return held
+
+    def _remove(self, keys: set[tuple[str, str]]) -> set[str]:
+        """Returns what the removed resources had notes about."""
+        noted: set[str] = set()
+        if not keys:
+            return noted
+        for group in in_groups({origin for origin, _ in keys}):
+            noted.update(
+                self._connection.scalars(select(schema.notes.c.about).where(schema.notes.c.origin.in_(group)))
+            )
+        values = [{"key": origin, "whose": subject} for origin, subject in keys]
+        for table in _OWNED:
+            # The concatenation keeps the planner on the origin's index, off the patient's many rows.
+            owned = table.c.origin == bindparam("key"), table.c.subject + "" == bindparam("whose")
+            self._connection.execute(delete(table).where(*owned), values)
+        return noted
+
+    def _insert(self, entries: list[Entry], held: dict[str, dict[str, _Held]]) -> None:
+        rows: dict[Table, list[dict[str, object]]] = {table: [] for table in _OWNED}
+        for origin, subject, version, content in entries:
+            owner = {"origin": origin, "subject": subject}
+            rows[schema.versions].append(
+                {**owner, **version._asdict(), "digest": held[origin][subject].digest}
+            )
+            rows[schema.facts] += ({**owner, **fact._asdict()} for fact in content.facts)
+            rows[schema.notes] += ({**owner, **note._asdict()} for note in content.notes)
+            for part, (measurement, undated, specimen) in enumerate(content.observed):
+                row: dict[str, object] = {**owner, **measurement._asdict(), "entry": f"{origin}#{part}"}
+                standing = Standing.PRELIMINARY if row.pop("preliminary") else Standing.FINAL
+                row.update(standing=int(standing), hidden=False, undated=undated, specimen=specimen)
+                rows[schema.results].append(row)
+        for table, values in rows.items():
+            if values:
+                self._connection.execute(insert(table), values)
+
+    def _apply_notes(self, keys: set[str]) -> None:
+        for column, kinds in (
+            ("origin", ("Observation/", "DiagnosticReport/")),
+            ("specimen", ("Specimen/",)),
+        ):
+            statement = text(_APPLY_NOTES.format(column)).bindparams(bindparam("keys", expanding=True))
+            for group in in_groups(key for key in keys if key.startswith(kinds)):
+                self._connection.execute(statement, {"keys": group})
