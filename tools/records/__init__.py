@@ -1,1 +1,1 @@
-"""One patient-record type and the sources that yield it."""
+"""One patient-record type, and its sources: imported files, a FHIR server and resources in memory."""

@@ -9,7 +9,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from datetime import datetime
 from functools import cache, reduce
 from typing import Any, TypeVar
@@ -18,6 +17,7 @@ from sqlalchemy import Engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from tools.records.facts import UNDATED, Fact, Measurement, Note, Standing, instant
+from tools.records.persons import filled_in
 from tools.records.record import LabTest, Patient, PatientRecord, SourceUnavailableError, UnknownPatientError
 from tools.records.schema import patient_from_json
 from tools.records.selection import BASELINE_SPAN, DIALYSIS_SPAN, RESULTS_KEPT, select
@@ -33,7 +33,8 @@ _DETAILS = """
 _BY_ID = _DETAILS.format("SELECT patient_id FROM record_subjects WHERE subject = :key")
 _BY_ID_OR_NUMBER = _DETAILS.format("""
     SELECT patient_id FROM record_subjects WHERE subject = :key UNION ALL
-    SELECT patient_id FROM record_numbers JOIN record_subjects USING (subject, known_from) WHERE number = :key""")
+    SELECT patient_id FROM record_numbers JOIN record_subjects USING (subject, known_from)
+    WHERE number = :key""")
 _BY_SEARCH = _DETAILS.format("""
     SELECT DISTINCT patient_id FROM record_subjects
     WHERE patient_id IS NOT NULL AND search LIKE :pattern ESCAPE '!' ORDER BY patient_id LIMIT :most""")
@@ -44,7 +45,8 @@ _FACTS = f"""
     UNION ALL
     SELECT kind, starts, ends, text, dosage, drug FROM record_facts
     WHERE subject = :subject AND kind = 'dialysis_procedure' AND ends = (
-        SELECT max(ends) FROM record_facts WHERE subject = :subject AND kind = 'dialysis_procedure' AND ends <= :now)"""
+        SELECT max(ends) FROM record_facts
+        WHERE subject = :subject AND kind = 'dialysis_procedure' AND ends <= :now)"""
 _NOTES = "SELECT about, at, excludes, text, ingredient FROM record_notes WHERE about = :about"
 
 
@@ -52,10 +54,11 @@ def _results_of(test: LabTest) -> str:
     visible = (
         f"FROM record_results WHERE subject = :subject AND test = '{test}' AND at <= :now AND NOT hidden"
     )
+    usable = f"{visible} AND flaw IS NULL ORDER BY at DESC LIMIT 1"
     if test == "creatinine":
-        oldest = f"SELECT at - {BASELINE_SPAN} {visible} AND flaw IS NULL ORDER BY at DESC LIMIT 1"
+        oldest = f"SELECT at - {BASELINE_SPAN} {usable}"
     else:
-        oldest = f"SELECT DISTINCT at {visible} AND flaw IS NULL ORDER BY at DESC LIMIT 1 OFFSET {RESULTS_KEPT - 1}"
+        oldest = f"SELECT DISTINCT at {usable} OFFSET {RESULTS_KEPT - 1}"
     return f"""
         SELECT test, at, value, comparator, standing = {Standing.PRELIMINARY}, flaw
         {visible} AND at >= coalesce(({oldest}), {UNDATED})"""
@@ -124,18 +127,8 @@ def _patients(rows: list[tuple[str, str]]) -> list[Patient]:
     by_id = defaultdict(list)
     for patient_id, details in rows:
         by_id[patient_id].append(patient_from_json(details))
-    return [reduce(_merged, accounts) for accounts in by_id.values()]
-
-
-def _merged(first: Patient, second: Patient) -> Patient:
-    """A FHIR Patient sorts first, and a lab table fills in what it lacks."""
-    return replace(
-        first,
-        sex=first.sex or second.sex,
-        birth_date=first.birth_date or second.birth_date,
-        names=tuple(dict.fromkeys(first.names + second.names)),
-        numbers=tuple(dict.fromkeys(first.numbers + second.numbers)),
-    )
+    # A FHIR Patient sorts first, and a lab table fills in what it lacks.
+    return [reduce(filled_in, accounts) for accounts in by_id.values()]
 
 
 def _load(query: Query, patient: Patient, as_of: datetime) -> PatientRecord:

@@ -26,8 +26,8 @@ PARTS: Mapping[str, Part] = {
     "MedicationStatement": "medications",
     "Medication": "medications",
 }
-# Epic's codes for "no results" and for a parameter that it ignored.
-_HARMLESS = frozenset({"4101", "4122", "59100"})
+# The numbers are Epic's: 4101 for no results, 4119 for a list that may be short, 59204 for one withheld.
+_HARMLESS = frozenset({"4101"})
 _WITHHELD = frozenset({"4119", "59204", "suppressed", "incomplete", "too-costly", "forbidden"})
 
 
@@ -81,14 +81,37 @@ class Assembly:
         except MalformedResourceError:
             self.incomplete.update([part] if part else PARTS.values())
 
+    def patients(self) -> list[Patient]:
+        return [entry.content.patient for entry in self.entries() if entry.content.patient]
+
     def patient(self, patient_id: str) -> Patient:
-        for entry in self._by_origin.get(f"Patient/{patient_id}", ()):
-            if entry.content.patient:
-                return entry.content.patient
+        for patient in self.patients():
+            if patient.id == patient_id:
+                return patient
         raise UnknownPatientError.among(0)
 
+    def has_undated_results(self) -> bool:
+        return any(observed.undated for entry in self.entries() for observed in entry.content.observed)
+
+    def missing_drugs(self, now: int) -> set[str]:
+        """The Medications that active orders need for their names, and that have not been added."""
+        facts = [fact for entry in self.entries() for fact in entry.content.facts]
+        notes = self.notes()
+        wanted = {fact.drug for fact in facts if fact.drug and fact.starts <= now < fact.ends}
+        wanted |= {note.ingredient for about in notes.values() for note in about if note.ingredient}
+        return wanted - notes.keys()
+
+    def parts_about_others(self, patient: Patient) -> set[Part]:
+        """Where a search for one patient brought records that `record` will have to leave out."""
+        subjects = _subjects(patient)
+        return {
+            PARTS[entry.origin.partition("/")[0]]
+            for entry in self.entries()
+            if entry.subject not in subjects and (entry.content.observed or entry.content.facts)
+        }
+
     def record(self, patient: Patient, as_of: datetime) -> PatientRecord:
-        subjects = {patient.id, *(BY_NUMBER + number for number in patient.numbers)}
+        subjects = _subjects(patient)
         own = [entry for entry in self.entries() if entry.subject in subjects]
         notes = self.notes()
         measurements = [measurement for entry in own for measurement in _measurements(entry, notes)]
@@ -118,6 +141,10 @@ class Assembly:
         if not any(entry.yields_to(rival.subject, rival.version) for rival in rivals):
             kept = [rival for rival in rivals if not entry.displaces(rival.subject, rival.version)]
             self._by_origin[entry.origin] = [*kept, entry]
+
+
+def _subjects(patient: Patient) -> set[str]:
+    return {patient.id, *(BY_NUMBER + number for number in patient.numbers)}
 
 
 def _measurements(entry: Entry, notes: Mapping[str, list[Note]]) -> Iterator[Measurement]:

@@ -15,6 +15,7 @@ from tools.records.codes import LOINC_SHAPE, Meaning
 from tools.records.facts import UNDATED, Standing, instant, moment
 from tools.records.files import OpenFile, RefusedFileError, open_file
 from tools.records.options import DateOrder, ImportOptions
+from tools.records.persons import Subject, disagree, filled_in
 from tools.records.record import Comparator, Flaw, LabTest, Patient
 from tools.records.schema import SOURCE
 from tools.records.sheets import Layout, Sheet, read_sheets
@@ -22,7 +23,6 @@ from tools.records.summary import Tally
 from tools.records.tables.cells import CellError, order_shown, read_moment, read_number
 from tools.records.text import clean, folded, split_quantity
 from tools.records.units import DEFINITIONS, UNITS, convert, is_unit
-from tools.records.writing.subjects import Subject, disagree, filled_in
 
 _WORDS: dict[str, Any] = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
 _LAYOUT = Layout(
@@ -156,9 +156,7 @@ class _SheetReader:
         """The test and its default unit; or None, why the row is skipped, and a label worth mapping."""
         label, code = (_AS_MONTH.sub(r"\1-\2", _unwrapped(cell)) for cell in (label, code))
         if _MANGLED_CODES.intersection((label, code)):
-            raise _RowError(
-                "a spreadsheet has turned the test's LOINC code into a date; format the column as text"
-            )
+            raise _RowError("a spreadsheet has made a date of the LOINC code; format the column as text")
         code_map = self._options.code_map
         meaning = code_map.of_label(code) if code else None
         if meaning is None and LOINC_SHAPE.fullmatch(code):

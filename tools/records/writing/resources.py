@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Table, bindparam, delete, insert, select, tex
 from tools.records import schema
 from tools.records.facts import Standing
 from tools.records.fhir.entries import Entry, Version
+from tools.records.persons import Subject
 from tools.records.summary import Tally
-from tools.records.writing.subjects import Subject, SubjectWriter, in_groups
+from tools.records.writing.subjects import SubjectWriter, in_groups
 
 _OWNED = (schema.results, schema.facts, schema.notes, schema.versions)
 _REPORTED = "(SELECT min(at) FROM record_notes WHERE about = record_results.origin)"
@@ -19,7 +20,8 @@ _REPORTED = "(SELECT min(at) FROM record_notes WHERE about = record_results.orig
 _APPLY_NOTES = f"""
     UPDATE record_results SET
         hidden = EXISTS (
-            SELECT 1 FROM record_notes WHERE about IN (record_results.origin, record_results.specimen) AND excludes),
+            SELECT 1 FROM record_notes
+            WHERE about IN (record_results.origin, record_results.specimen) AND excludes),
         at = CASE WHEN undated THEN coalesce({_REPORTED}, at) ELSE at END,
         flaw = CASE WHEN undated AND value IS NOT NULL THEN CASE WHEN {_REPORTED} IS NULL THEN 'no_date' END
                ELSE flaw END

@@ -6,14 +6,16 @@ from typing import Any
 from sqlalchemy import Connection, text
 
 from tools.records.facts import Standing
+from tools.records.persons import Subject
 from tools.records.summary import Tally
 from tools.records.tables.reader import TableRow
-from tools.records.writing.subjects import Subject, SubjectWriter
+from tools.records.writing.subjects import SubjectWriter
 
 _INTO = "INSERT INTO record_results (subject, test, at, entry, standing, value, comparator, flaw, hidden)"
 _SQLITE = f"{_INTO} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 _POSTGRESQL = f"""{_INTO} SELECT * FROM unnest(
-    %b::text[], %b::text[], %b::bigint[], %b::text[], %b::smallint[], %b::float8[], %s::text[], %s::text[], %b::bool[]
+    %b::text[], %b::text[], %b::bigint[], %b::text[], %b::smallint[], %b::float8[],
+    %s::text[], %s::text[], %b::bool[]
     ) ON CONFLICT DO NOTHING"""
 # Rows have no ids, so a row revises those of the same patient, test and time: a correction all earlier
 # ones, a final number the preliminary ones, and a retraction those with its value.
@@ -23,7 +25,8 @@ _APPLY_REVISIONS = text(f"""
         SELECT subject, test, at FROM record_results WHERE origin IS NULL AND standing <> {Standing.FINAL})
     AND origin IS NULL AND NOT hidden AND EXISTS (
         SELECT 1 FROM record_results AS later
-        WHERE (later.subject, later.test, later.at) = (record_results.subject, record_results.test, record_results.at)
+        WHERE (later.subject, later.test, later.at)
+            = (record_results.subject, record_results.test, record_results.at)
         AND later.origin IS NULL AND later.standing > record_results.standing
         AND CASE later.standing
             WHEN {Standing.VOID} THEN later.entry = record_results.entry

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, text
 
 from tools.records.fhir.bundles import BY_NUMBER
+from tools.records.persons import Subject, disagree, filled_in
 from tools.records.record import Patient
 from tools.records.schema import SOURCE, numbers, patient_from_json, patient_to_json, subjects
 
@@ -34,12 +34,6 @@ _JOIN_PERSONS = text("""
       AND coalesce(record_subjects.patient_id, '') <> coalesce(joined.patient_id, '')""")
 
 
-class Subject(NamedTuple):
-    patient: Patient
-    record_numbers: tuple[str, ...]
-    place: str
-
-
 class DifferentPatientError(Exception):
     """An id that is on file has come with another sex or birth date."""
 
@@ -51,16 +45,6 @@ def in_groups(keys: Iterable[str]) -> Iterator[list[str]]:
     remaining = iter(keys)
     while group := list(islice(remaining, _KEYS_A_QUERY)):
         yield group
-
-
-def disagree(one: Patient, other: Patient) -> bool:
-    pairs = ((one.sex, other.sex), (one.birth_date, other.birth_date))
-    return any(first and second and first != second for first, second in pairs)
-
-
-def filled_in(new: Patient, old: Patient) -> Patient:
-    names = tuple(dict.fromkeys(old.names + new.names))
-    return replace(new, sex=new.sex or old.sex, birth_date=new.birth_date or old.birth_date, names=names)
 
 
 class SubjectWriter:

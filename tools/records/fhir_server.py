@@ -1,0 +1,215 @@
+"""A live FHIR R4 server as a record source.
+
+Searches ask for no order, date or status, since servers ignore or refuse each of those; `select` does
+the choosing. Whatever could not be read in full is named in the record's `incomplete`.
+"""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+import httpx
+
+from tools.records.codes import LOINC, CodeMap
+from tools.records.conditions import PREGNANCY_STATUS
+from tools.records.facts import instant
+from tools.records.fhir.assembly import PARTS, Assembly, withholds
+from tools.records.fhir.client import FetchError, FhirClient
+from tools.records.fhir.reader import Reader
+from tools.records.fhir.smart import Signer, SmartCredentials
+from tools.records.record import Part, Patient, PatientRecord, SourceUnavailableError, UnknownPatientError
+from tools.records.text import clean
+
+__all__ = ["SOURCE", "FhirServer", "SmartCredentials"]
+
+SOURCE = "fhir"
+
+_NEEDED = (
+    "Patient",
+    "Observation",
+    "Condition",
+    "AllergyIntolerance",
+    "Procedure",
+    "MedicationRequest",
+    "Medication",
+)
+# Many servers do not offer these, or not to every client, and that is no gap in a record.
+_OPTIONAL = ("MedicationStatement", "ServiceRequest", "DiagnosticReport", "Specimen")
+_SCOPES = [" ".join(f"system/{kind}.read" for kind in kinds) for kinds in (_NEEDED + _OPTIONAL, _NEEDED)]
+_NOT_OFFERED = frozenset({400, 403, 404, 405, 422, 501})
+_NOT_UNDERSTOOD = frozenset({400, 422})
+_NO_SUCH_ID = frozenset({400, 404, 410, 422})
+_ID = re.compile(r"(?!\.+$)[A-Za-z0-9._-]{1,200}")
+_PAGE_SIZE = "200"
+_CODES_A_SEARCH = 60
+# The rest of the time is for building the record from what has arrived.
+_SHARE_FOR_FETCHING = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class _Search:
+    """`instead` are the searches that cover the same ground on a server that refuses this one."""
+
+    kind: str
+    parameters: Mapping[str, str]
+    instead: Sequence[Mapping[str, str]] = ()
+
+
+class FhirServer:
+    def __init__(
+        self,
+        base_url: str,
+        code_map: CodeMap,
+        *,
+        token: str | None = None,
+        smart: SmartCredentials | None = None,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        """Raises RefusedFileError for a key that cannot sign."""
+        self._client = FhirClient(base_url, token, Signer(smart) if smart else None, _SCOPES, transport)
+        self._reader = Reader(code_map, SOURCE)
+        self._searches = _searches(code_map)
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    async def find(self, id_or_number: str, timeout_s: float) -> Patient:
+        """`Patient/ID` is an id and never a record number; `SYSTEM|NUMBER` is only a number."""
+        key = clean(id_or_number)
+        lookups = [self._by_id(key.removeprefix("Patient/"))]
+        if key and not key.startswith("Patient/"):
+            lookups.append(self._by_number(key))
+        try:
+            async with asyncio.timeout(timeout_s):
+                outcomes = await asyncio.gather(*map(_settled, lookups))
+        except TimeoutError:
+            raise SourceUnavailableError("The FHIR server did not answer in time.") from None
+        # The key could be one patient's id and another's number, so neither lookup may be left in doubt.
+        patients: dict[str, Patient] = {}
+        for outcome in outcomes:
+            if isinstance(outcome, FetchError):
+                raise SourceUnavailableError(f"The FHIR server {outcome}.")
+            patients |= {patient.id: patient for patient in outcome}
+        if len(patients) != 1:
+            raise UnknownPatientError.among(len(patients))
+        return patients.popitem()[1]
+
+    async def load(self, patient: Patient, as_of: datetime, timeout_s: float) -> PatientRecord:
+        assembly = Assembly(self._reader)
+        deadline = asyncio.get_running_loop().time() + timeout_s * _SHARE_FOR_FETCHING
+
+        async def fetch(search: _Search) -> None:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    await self._search(search, patient, assembly)
+                    await self._follow_up(PARTS[search.kind], patient, as_of, assembly)
+            except (FetchError, TimeoutError):
+                assembly.incomplete.add(PARTS[search.kind])
+
+        await asyncio.gather(*map(fetch, self._searches))
+        assembly.incomplete.update(assembly.parts_about_others(patient))
+        return assembly.record(patient, as_of)
+
+    async def _by_id(self, patient_id: str) -> list[Patient]:
+        if not _ID.fullmatch(patient_id):
+            return []
+        try:
+            resource = await self._client.read(f"Patient/{patient_id}")
+        except FetchError as error:
+            if error.status in _NO_SUCH_ID:
+                return []
+            raise
+        assembly = Assembly(self._reader)
+        assembly.add(resource)
+        try:
+            return [assembly.patient(patient_id)]
+        except UnknownPatientError:
+            raise FetchError("did not send that Patient in a form that can be read") from None
+
+    async def _by_number(self, key: str) -> list[Patient]:
+        system, _, number = key.rpartition("|")
+        assembly, withheld = Assembly(self._reader), False
+        try:
+            async for page in self._client.search("Patient", {"identifier": _token(system, number)}):
+                assembly.add(page)
+                withheld |= withholds(page)
+                # A server that ignores the parameter would page through everyone.
+                if any(number not in each.numbers for each in assembly.patients()):
+                    break
+        except FetchError as error:
+            if error.status not in _NOT_OFFERED:
+                raise
+        contents = (entry.content for entry in assembly.entries())
+        found = [
+            content.patient for content in contents if content.patient and number in content.record_numbers
+        ]
+        if withheld and not found and not await self._by_id(key):
+            raise FetchError("withheld part of its search for the patient")
+        return found
+
+    async def _search(self, search: _Search, patient: Patient, assembly: Assembly) -> None:
+        part, pages = PARTS[search.kind], 0
+        parameters = {"patient": patient.id, **search.parameters, "_count": _PAGE_SIZE}
+        try:
+            async for page in self._client.search(search.kind, parameters):
+                pages += 1
+                assembly.add(page, part)
+                if withholds(page):
+                    assembly.incomplete.add(part)
+        except FetchError as error:
+            if pages:
+                raise
+            if error.status in _NOT_UNDERSTOOD and search.instead:
+                for simpler in search.instead:
+                    await self._search(_Search(search.kind, simpler), patient, assembly)
+            elif search.kind not in _OPTIONAL or error.status not in _NOT_OFFERED:
+                raise
+
+    async def _follow_up(self, part: Part, patient: Patient, as_of: datetime, assembly: Assembly) -> None:
+        """Fetches what the resources so far refer to, where the record depends on it."""
+        if part == "results" and assembly.has_undated_results():
+            await self._search(_Search("DiagnosticReport", {}), patient, assembly)
+        asked: set[str] = set()
+        while part == "medications" and (wanted := assembly.missing_drugs(instant(as_of)) - asked):
+            asked |= wanted
+            await asyncio.gather(*(self._read_drug(drug, assembly) for drug in wanted))
+
+    async def _read_drug(self, drug: str, assembly: Assembly) -> None:
+        """An order that is left with no name at all makes the medications incomplete."""
+        if _ID.fullmatch(drug.removeprefix("Medication/")):
+            with suppress(FetchError):
+                assembly.add(await self._client.read(drug), "medications")
+
+
+def _searches(code_map: CodeMap) -> list[_Search]:
+    tokens = [_token(*code) for code in (*code_map.search_codes(), (LOINC, PREGNANCY_STATUS))]
+    groups = (
+        ",".join(tokens[start : start + _CODES_A_SEARCH]) for start in range(0, len(tokens), _CODES_A_SEARCH)
+    )
+    return [
+        *(
+            _Search("Observation", {"code": codes, "_include": "Observation:specimen"}, [{"code": codes}])
+            for codes in groups
+        ),
+        _Search("MedicationRequest", {"_include": "MedicationRequest:medication"}, [{}]),
+        _Search("Condition", {}, [{"category": "problem-list-item"}, {"category": "encounter-diagnosis"}]),
+        *(
+            _Search(kind, {})
+            for kind in ("AllergyIntolerance", "Procedure", "MedicationStatement", "ServiceRequest")
+        ),
+    ]
+
+
+def _token(system: str, code: str) -> str:
+    """Escaped, so that a comma in a record number cannot make a search for two."""
+    return "|".join(re.sub(r"[\\,$|]", r"\\\g<0>", part) for part in (system, code) if part)
+
+
+async def _settled(lookup: Awaitable[list[Patient]]) -> list[Patient] | FetchError:
+    try:
+        return await lookup
+    except FetchError as error:
+        return error

@@ -1,0 +1,30 @@
+"""Compares and combines two accounts of one patient."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from tools.records.record import Patient
+
+
+class Subject(NamedTuple):
+    """A patient as a file gives them, with the numbers that find them and their place in the file."""
+
+    patient: Patient
+    record_numbers: tuple[str, ...]
+    place: str
+
+
+def disagree(one: Patient, other: Patient) -> bool:
+    pairs = ((one.sex, other.sex), (one.birth_date, other.birth_date))
+    return any(first and second and first != second for first, second in pairs)
+
+
+def filled_in(first: Patient, second: Patient) -> Patient:
+    """The first, with what only the second knows. No name is dropped, since each must be masked."""
+    return replace(
+        first,
+        sex=first.sex or second.sex,
+        birth_date=first.birth_date or second.birth_date,
+        names=tuple(dict.fromkeys(first.names + second.names)),
+        numbers=tuple(dict.fromkeys(first.numbers + second.numbers)),
+    )
