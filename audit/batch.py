@@ -20,8 +20,7 @@ class Batch:
         self.identity = head.identity
         self._frontier = head.frontier()
         self._before = head
-        self._time = datetime.now(UTC)
-        self._timestamp = to_timestamp(self._time)
+        self._time = to_timestamp(datetime.now(UTC))
         self._headers: list[Header] = []
         self._events: list[Row] = []
         self._bodies: list[Row] = []
@@ -35,11 +34,11 @@ class Batch:
     def last_hash(self) -> bytes | None:
         return self._nodes.get((0, self.size - 1))
 
-    def add(self, draft: Draft, covered: Sequence[tuple[int, bytes]] | None = None) -> tuple[int, bytes]:
+    def add(self, draft: Draft, covered: Sequence[tuple[int, bytes]] = ()) -> tuple[int, bytes]:
         """Give an event the next place. Returns its seq and leaf hash."""
         seq = self._frontier.size
         header = draft.placed(seq, self._time, covered)
-        leaf = leaves.encode(header, self._timestamp)
+        leaf = leaves.encode(header)
         digest = merkle.leaf_hash(leaf)
         self._nodes.update(self._frontier.push(digest))
         self._headers.append(header)

@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from audit.encoding import to_microseconds
+from audit.encoding import timestamp_microseconds
 from audit.events import RUN_FINISHED, RUN_STARTED, SOURCE
 from audit.leaves import Header, encode_labels
 from audit.sql import Row, Sql
@@ -78,7 +78,7 @@ def _update_runs(sql: Sql, headers: Sequence[Header]) -> None:
     before = {term for run in runs.values() for term in run.terms()}
     for header in headers:
         if header.kind == RUN_STARTED and header.run is not None and header.run not in runs:
-            started = to_microseconds(header.time)
+            started = timestamp_microseconds(header.time)
             runs[header.run] = _Run(header.seq, header.run, started, header.actor, header.patient, None, {})
         if run := runs.get(header.run):
             run.apply(header)

@@ -3,6 +3,7 @@
 import re
 from binascii import a2b_base64, b2a_base64
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from hashlib import sha256
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -35,6 +36,12 @@ def from_microseconds(count: int) -> datetime:
 
 def to_timestamp(time: datetime) -> str:
     return time.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+@lru_cache(maxsize=16)
+def timestamp_microseconds(timestamp: str) -> int:
+    """Cached, because the events of one commit share their time."""
+    return to_microseconds(datetime.fromisoformat(timestamp))
 
 
 def storable(name: str) -> str:

@@ -12,7 +12,7 @@ from sqlalchemy import Engine
 from audit import bodies
 from audit.errors import AuditError, AuditUnavailableError, require_text
 from audit.events import ERASURE, Entry
-from audit.leaves import draft
+from audit.leaves import Subject, draft
 from audit.locking import WriteConnection
 from audit.maintenance import checkpointed_batch
 from audit.rows import read_events
@@ -58,7 +58,11 @@ def erase(storage: Storage, seqs: Iterable[int], *, actor: str, reason: str) -> 
             by_subject[event.header.run, event.header.patient].append(event.header.seq)
         for (run, patient), erased in by_subject.items():
             batch.add(
-                draft(Entry(ERASURE, {"reason": reason, "erased": erased}), actor, run, patient, erased)
+                draft(
+                    Entry(ERASURE, {"reason": reason, "erased": erased}),
+                    Subject.of(actor, run, patient),
+                    erased,
+                )
             )
         # The trigger lets a body go only once its erasure is on record.
         batch.write()

@@ -1,5 +1,6 @@
 """The log as a service writes to it. Nothing returns before it is durably committed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +10,7 @@ from sqlalchemy import Engine
 from audit.appender import Appender
 from audit.encoding import storable
 from audit.events import RUN_FINISHED, SOURCE, SYSTEM, Entry, Receipt
-from audit.leaves import Draft, draft
+from audit.leaves import Draft, Subject, draft
 from audit.notes import Checkpoint, Signer
 from audit.opening import is_empty, open_log
 from audit.storage import Storage
@@ -47,19 +48,19 @@ class AuditLog:
         self, *entries: Entry, actor: str, run: str | None = None, patient: str | None = None
     ) -> int:
         """Commit the entries together. Returns the seq of the last."""
-        job = Job([draft(entry, actor, run, patient) for entry in entries])
+        job = _job(entries, Subject.of(actor, run, patient))
         await self._writer.commit(job)
         return job.seq
 
     def append_sync(
         self, *entries: Entry, actor: str, run: str | None = None, patient: str | None = None
     ) -> int:
-        job = Job([draft(entry, actor, run, patient) for entry in entries])
+        job = _job(entries, Subject.of(actor, run, patient))
         self._writer.commit_sync(job)
         return job.seq
 
     def open_run(self, run_id: str, *, actor: str, patient: str | None = None) -> "RunRecorder":
-        return RunRecorder(self._writer, run_id, actor, patient)
+        return RunRecorder(self._writer, Subject.of(actor, run_id, patient))
 
     async def ready(self) -> None:
         """Take the head's lock and write nothing. Raises what an append would."""
@@ -97,33 +98,42 @@ class AuditLog:
 class RunRecorder:
     """Writes one run's events, from `run.started` to `run.finished`."""
 
-    def __init__(self, writer: Writer, run_id: str, actor: str, patient: str | None) -> None:
+    def __init__(self, writer: Writer, subject: Subject) -> None:
         self._writer = writer
-        self._about = (actor, run_id, patient)
+        self._subject = subject
         self._events: list[tuple[int, bytes]] = []
         self._sources: dict[str, Draft] = {}
 
     def cite(self, key: str, body: bytes) -> None:
         """Log a source with the next append, unless the log holds this key already."""
         if key not in self._writer.known_sources:
-            self._sources[storable(key)] = draft(Entry(SOURCE, body, refs=(key,)), SYSTEM)
+            self._sources[storable(key)] = draft(Entry(SOURCE, body, refs=(key,)), Subject.of(SYSTEM))
 
     async def append(self, *entries: Entry) -> int:
-        return (await self._commit(entries, wants_receipt=False)).seq
+        job = self._job(entries)
+        await self._writer.commit(job)
+        return job.seq
 
     async def finish(self, *entries: Entry) -> Receipt:
         """Commit the last entries. The receipt's leaf commits to every event written here."""
         if not entries or entries[-1].kind != RUN_FINISHED:
             raise ValueError(f"a run ends with {RUN_FINISHED}")
-        job = await self._commit(entries, wants_receipt=True)
+        job = self._job(entries)
+        job.wants_receipt = True
+        await self._writer.commit(job)
         assert job.receipt is not None
         return job.receipt
 
-    async def _commit(self, entries: tuple[Entry, ...], *, wants_receipt: bool) -> Job:
-        drafts = [draft(entry, *self._about) for entry in entries]
-        job = Job(drafts, dict(self._sources), self._events, wants_receipt)
-        await self._writer.commit(job)
-        # Kept until now, so that after a failed append they go with the next.
-        for key in job.sources or ():
-            self._sources.pop(key, None)
+    def _job(self, entries: Sequence[Entry]) -> Job:
+        job = _job(entries, self._subject)
+        job.run_events = self._events
+        if self._sources:
+            # A source is let go only once committed, so after a failed append it goes with the next.
+            known = self._writer.known_sources
+            self._sources = {key: source for key, source in self._sources.items() if key not in known}
+            job.sources = dict(self._sources)
         return job
+
+
+def _job(entries: Sequence[Entry], subject: Subject) -> Job:
+    return Job([draft(entry, subject) for entry in entries])

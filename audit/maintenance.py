@@ -11,7 +11,7 @@ from audit.batch import Batch
 from audit.checkpoints import read_note
 from audit.errors import AuditError, require_text
 from audit.events import KEY_ROTATED, NEW_ORIGIN, ROLE_GRANTED, Entry
-from audit.leaves import draft
+from audit.leaves import Subject, draft
 from audit.notes import Checkpoint, PublicKey
 from audit.storage import Storage
 from audit.verification import Progress, verify_log
@@ -49,7 +49,8 @@ def rotate_signing_key(storage: Storage, *, actor: str) -> PublicKey:
         batch.identity = replace(batch.identity, signer=str(public))
         batch.add(
             draft(
-                Entry(KEY_ROTATED, {"key": "signing", "public_key": str(public), "retired": retired}), actor
+                Entry(KEY_ROTATED, {"key": "signing", "public_key": str(public), "retired": retired}),
+                Subject.of(actor),
             )
         )
     return public
@@ -78,7 +79,7 @@ def start_new_origin(
                 "former_checkpoints": [read_note(path) for path in newest.values()],
             }
             batch.identity = replace(old, origin=origin, former_origins=former)
-            batch.add(draft(Entry(NEW_ORIGIN, body), actor))
+            batch.add(draft(Entry(NEW_ORIGIN, body), Subject.of(actor)))
         return appender.save_checkpoint()
 
 
@@ -106,4 +107,6 @@ def grant_service_role(storage: Storage, role: str, *, actor: str) -> None:
         for tables, privileges in _SERVICE_PRIVILEGES.items():
             batch.sql.run_verbatim(f"REVOKE ALL ON {tables} FROM {name}")
             batch.sql.run_verbatim(f"GRANT {privileges} ON {tables} TO {name}")
-        batch.add(draft(Entry(ROLE_GRANTED, {"role": role, "privileges": _SERVICE_PRIVILEGES}), actor))
+        batch.add(
+            draft(Entry(ROLE_GRANTED, {"role": role, "privileges": _SERVICE_PRIVILEGES}), Subject.of(actor))
+        )

@@ -4,12 +4,13 @@ from contextlib import closing, suppress
 
 from sqlalchemy import Engine
 
-from audit import head, leaves
+from audit import head
 from audit.batch import Batch
 from audit.errors import KeyMismatchError, VerificationError
 from audit.events import KEY_CREATED, SYSTEM, Entry
 from audit.head import Head, Identity
 from audit.keys import Keys
+from audit.leaves import Subject, draft
 from audit.locking import WriteConnection
 from audit.sql import available, snapshot
 from audit.storage import Storage
@@ -52,6 +53,6 @@ def _start(storage: Storage, key_check: str) -> None:
                 connection.sql, Head(0, b"", Identity(public.name, str(public), keys.head_id, key_check))
             )
             first = Entry(KEY_CREATED, {"origin": public.name, "public_key": str(public)})
-            batch.add(leaves.draft(first, SYSTEM))
+            batch.add(draft(first, Subject.of(SYSTEM)))
             batch.write()
             head.write_row(connection.sql, batch.head().row(keys.head))

@@ -15,7 +15,6 @@ from sqlalchemy import (
     Row,
     Select,
     bindparam,
-    exists,
     func,
     literal_column,
     select,
@@ -109,9 +108,8 @@ class AuditReader:
                 place, last = tuple_(*order), (int(match[1]), int(match[2]))
                 query = query.where(place > last if oldest_first else place < last)
             query = query.order_by(*(column if oldest_first else column.desc() for column in order))
-            # Only the page's own rows are fetched from `runs`, not each one that the search passes over.
-            page = query.limit(limit + 1).subquery()
-            found = connection.execute(select(runs).join(page, page.c.seq == runs.c.seq))
+            seqs = [row.seq for row in connection.execute(query.limit(limit + 1))]
+            found = connection.execute(select(runs).where(runs.c.seq.in_(seqs)))
             rows = sorted(found, key=lambda row: (row.started, row.seq), reverse=not oldest_first)
         next_cursor = f"{rows[limit - 1].started}-{rows[limit - 1].seq}" if len(rows) > limit else None
         return Page(tuple(map(_summary, rows[:limit])), next_cursor)
@@ -151,12 +149,10 @@ class AuditReader:
 def has_term(run: FromClause, name: str, value: str) -> ColumnElement[bool]:
     """Whether a run, as a row of `runs` or of `run_terms`, has the term: one probe of an index."""
     other = run_terms.alias()
-    return exists().where(
-        other.c.name == name,
-        other.c.value == value,
-        other.c.started == run.c.started,
-        other.c.seq == run.c.seq,
-    )
+    same_run = (other.c.started == run.c.started) & (other.c.seq == run.c.seq)
+    # A scalar subquery, because PostgreSQL may turn EXISTS into a join that reads a whole term first.
+    probe = select(other.c.seq).where(other.c.name == name, other.c.value == value, same_run)
+    return probe.correlate_except(other).scalar_subquery().is_not(None)
 
 
 def _matching(connection: Connection, filter: RunFilter) -> tuple[Select[int, int], FromClause]:

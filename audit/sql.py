@@ -27,6 +27,8 @@ class Sql:
     def __init__(self, connection: Any) -> None:
         self.is_sqlite = isinstance(connection, sqlite3.Connection)
         self._connection = connection
+        # A failed insert ends its transaction anyway, so SQLite need not keep a journal to undo it alone.
+        self._insert = "INSERT OR ROLLBACK" if self.is_sqlite else "INSERT"
         if self.is_sqlite:
             self._cursor = connection.cursor()
         else:
@@ -56,8 +58,12 @@ class Sql:
 
     def insert(self, table: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         # Many rows in one statement: `executemany` would give up the GIL, and wait for it, on each row.
+        if not rows:
+            return
         for chunk in _chunks(rows):
-            statement = f"INSERT INTO {table} VALUES {_marks(len(chunk[0]), len(chunk))} {on_conflict}"
+            statement = (
+                f"{self._insert} INTO {table} VALUES {_marks(len(chunk[0]), len(chunk))} {on_conflict}"
+            )
             self.run(statement, list(chain.from_iterable(chunk)))
 
     def stream(self, statement: str) -> Iterator[Row]:

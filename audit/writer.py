@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
+from weakref import WeakKeyDictionary
 
 from audit.appender import Appender
 from audit.batch import Batch
@@ -21,6 +22,7 @@ from audit.notes import Checkpoint
 COMMIT_TIMEOUT_S = 5.0
 SAVE_EVERY_S = 3.0
 
+_WATCH_EVERY_S = 0.25
 _MOST_JOBS = 1000
 _logger = logging.getLogger(__name__)
 
@@ -57,6 +59,7 @@ class Writer:
         self.known_sources: set[str] = set()
         self._appender = appender
         self._queue: SimpleQueue[Job | None] = SimpleQueue()
+        self._waiting: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Job, float]] = WeakKeyDictionary()
         self._closed = False
         self._save_at: float | None = None
         self._thread = threading.Thread(target=self._serve, name="audit-writer", daemon=True)
@@ -67,11 +70,14 @@ class Writer:
         loop = asyncio.get_running_loop()
         job.waiter = waiter = loop.create_future()
         self._submit(job)
-        timer = loop.call_later(COMMIT_TIMEOUT_S, _expire, job, waiter)
+        if (waiting := self._waiting.get(loop)) is None:
+            waiting = self._waiting[loop] = {}
+            loop.call_later(_WATCH_EVERY_S, self._watch, loop)
+        waiting[job] = time.monotonic() + COMMIT_TIMEOUT_S
         try:
             await waiter
         finally:
-            timer.cancel()
+            del waiting[job]
         job.raise_if_failed()
 
     def commit_sync(self, job: Job) -> None:
@@ -89,6 +95,21 @@ class Writer:
         if self._closed:
             raise AuditUnavailableError("The audit log is closed.")
         self._queue.put(job)
+
+    def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Time out a loop's overdue callers. A timer for each would cost more than their events do."""
+        for job, deadline in self._waiting[loop].items():
+            if (
+                deadline <= time.monotonic()
+                and isinstance(job.waiter, asyncio.Future)
+                and not job.waiter.done()
+            ):
+                job.expired = True
+                job.waiter.set_result(None)
+        if self._waiting[loop]:
+            loop.call_later(_WATCH_EVERY_S, self._watch, loop)
+        else:
+            del self._waiting[loop]
 
     def _serve(self) -> None:
         stopping = False
@@ -191,9 +212,3 @@ def _resolve(futures: list[asyncio.Future[None]]) -> None:
     for future in futures:
         if not future.done():
             future.set_result(None)
-
-
-def _expire(job: Job, waiter: asyncio.Future[None]) -> None:
-    if not waiter.done():
-        job.expired = True
-        waiter.set_result(None)

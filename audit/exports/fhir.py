@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic_core import to_json
+
 from audit import bodies, events
-from audit.encoding import to_base64, to_timestamp
+from audit.encoding import to_base64
 from audit.exports.extract import Extract
 from audit.rows import StoredEvent
 
@@ -45,13 +47,12 @@ _CODES: dict[str, tuple[dict[str, str], list[dict[str, str]], str]] = {
 }
 _SUCCESS, _MINOR_FAILURE = "0", "4"
 _NOT_IN_STRINGS = re.compile(r"[\s\x00-\x1f\ud800-\udfff]+")
-_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
 def write_fhir(extract: Extract) -> Iterator[bytes]:
     source = {"observer": _reference("origin", extract.checkpoint.origin)}
     for part in extract.events():
-        yield "".join([_encode(_resource(event, source)) + "\n" for event in part]).encode()
+        yield b"".join([to_json(_resource(event, source)) + b"\n" for event in part])
 
 
 def _resource(event: StoredEvent, source: dict[str, Any]) -> dict[str, Any]:
@@ -72,7 +73,7 @@ def _resource(event: StoredEvent, source: dict[str, Any]) -> dict[str, Any]:
         "type": type_,
         "subtype": [*subtypes, {"system": f"{_OWN}kind", "code": _string(header.kind)}],
         "action": action,
-        "recorded": to_timestamp(header.time),
+        "recorded": header.time,
         "outcome": _MINOR_FAILURE if header.kind == events.REFUSAL else _SUCCESS,
         "agent": [{"who": _reference("user", header.actor), "requestor": True}],
         "source": source,

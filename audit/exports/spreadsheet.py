@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 
 from audit import bodies
-from audit.encoding import to_timestamp
 from audit.events import ACCESS_KINDS
 from audit.exports.extract import Extract
 from audit.leaves import encode_labels
@@ -64,7 +63,7 @@ def _cells(event: StoredEvent) -> tuple[str, ...]:
     address = json.loads(text).get("address") if text and header.kind in ACCESS_KINDS else None
     return (
         str(header.seq),
-        to_timestamp(header.time),
+        header.time,
         header.kind,
         header.run or "",
         header.actor,

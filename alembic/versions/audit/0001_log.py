@@ -101,7 +101,7 @@ def guard_sqlite() -> None:
     def refuse(table: str, action: str, when: str = "1") -> None:
         op.execute(
             f"CREATE TRIGGER {table}_no_{action.lower()} BEFORE {action} ON {table} WHEN {when} "
-            f"BEGIN SELECT RAISE(ABORT, '{REFUSAL}'); END"
+            f"BEGIN SELECT RAISE(ROLLBACK, '{REFUSAL}'); END"
         )
 
     for table in APPEND_ONLY:
