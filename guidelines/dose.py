@@ -52,7 +52,9 @@ def parse_dose(text: str) -> Dose:
     """Masses come back in mg, so that doses can be compared."""
     match = _DOSE.fullmatch(text)
     if not match:
-        raise ValueError(f'"{text}" is not a dose such as "50 mg once daily" or "5 to 10 mg/kg every 8 hours"')
+        raise ValueError(
+            f'"{text}" is not a dose such as "50 mg once daily" or "5 to 10 mg/kg every 8 hours"'
+        )
     frequency = match["frequency"] or ""
     per_day, korean = _read_frequency(frequency) if frequency else (None, "")
     base, slash, basis = match["unit"].partition("/")

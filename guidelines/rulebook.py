@@ -1,0 +1,90 @@
+"""The bundled rules, with a site's own laid over them."""
+
+import hashlib
+import tomllib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from guidelines.rule import Rule
+
+BUNDLED = Path(__file__).parent / "library"
+
+
+class RuleFileError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class CitedRule:
+    """A rule under an id that changes whenever its content does."""
+
+    rule: Rule
+
+    @cached_property
+    def content(self) -> bytes:
+        return self.rule.model_dump_json(by_alias=True, exclude_defaults=True).encode()
+
+    @cached_property
+    def id(self) -> str:
+        return f"{self.rule.drug.replace(' ', '_')}@{hashlib.sha256(self.content).hexdigest()[:12]}"
+
+
+class Rulebook:
+    """A site's rules are validated at once. A bundled one is when first used, which keeps start-up short."""
+
+    def __init__(self, site_folder: Path | None = None) -> None:
+        self._files = {path.stem.replace("_", " "): path for path in sorted(BUNDLED.glob("*.toml"))}
+        self._rules: dict[str, CitedRule] = {}
+        self.site_rules = _read_site(site_folder) if site_folder else {}
+        self._rules.update({drug: CitedRule(rule) for drug, rule in self.site_rules.items()})
+
+    @property
+    def drugs(self) -> tuple[str, ...]:
+        return tuple(sorted({*self._files, *self.site_rules}))
+
+    @cached_property
+    def version(self) -> str:
+        digest = hashlib.sha256()
+        for path in self._files.values():
+            digest.update(path.read_bytes())
+        for drug in sorted(self.site_rules):
+            digest.update(self._rules[drug].content)
+        return digest.hexdigest()[:12]
+
+    def get(self, drug: str) -> CitedRule | None:
+        if drug not in self._rules and drug in self._files:
+            self._rules[drug] = CitedRule(_read(self._files[drug]))
+        return self._rules.get(drug)
+
+    def all(self) -> tuple[CitedRule, ...]:
+        return tuple(filter(None, map(self.get, self.drugs)))
+
+
+def _read_site(folder: Path) -> dict[str, Rule]:
+    if not folder.is_dir():
+        raise RuleFileError(f"{folder}: the site's rule folder does not exist")
+    rules: dict[str, Rule] = {}
+    for path in sorted(path for path in folder.iterdir() if path.suffix.lower() == ".toml"):
+        rule = _read(path)
+        if rule.approved is None:
+            raise RuleFileError(f"{path}: a site's rule needs an [approved] table with `by` and `date`")
+        if rule.drug in rules:
+            raise RuleFileError(f"{path}: another file in this folder is also for {rule.drug}")
+        rules[rule.drug] = rule
+    return rules
+
+
+def _read(path: Path) -> Rule:
+    try:
+        return Rule.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = " ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
+        raise RuleFileError(f"{path}: {place}: {first['msg'].removeprefix('Value error, ')}") from None
+    except UnicodeDecodeError:
+        raise RuleFileError(f"{path}: not UTF-8; save it as UTF-8") from None
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise RuleFileError(f"{path}: {error}") from None

@@ -1,0 +1,125 @@
+"""One run's view of a patient: the record and the values typed in the question, as of one instant.
+
+A chart holds dates and the true age, so it never leaves the tools.
+"""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import cached_property
+
+from guidelines.vocabulary import Sex
+from tools.records.record import Comparator, LabTest, Patient, PatientRecord
+from tools.records.units import UNITS
+from tools.stated import Stated
+from tools.values import Measurement, Origin
+
+NO_RECORD = PatientRecord(Patient(source="question", id=""))
+
+_DAY = timedelta(days=1)
+# A recorded result this fresh is as good as one typed in the question, so the worse of the two decides.
+RIVAL_DAYS = 7
+_LOWER_IS_WORSE: frozenset[LabTest] = frozenset({"egfr", "crcl", "weight", "height"})
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    test: LabTest
+    value: float
+    at: datetime
+    origin: Origin
+    comparator: Comparator | None = None
+    preliminary: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    record: PatientRecord
+    stated: Stated
+    as_of: datetime
+
+    @property
+    def sex(self) -> Sex | None:
+        return self.record.patient.sex or self.stated.sex
+
+    @cached_property
+    def age(self) -> float | None:
+        """Completed years for an adult, as equations and labels count them; fractions for a child."""
+        born = self.record.patient.birth_date
+        if born is None:
+            return self.stated.age
+        if born > self.as_of.date():
+            return None
+        years = _completed_years(born, self.as_of.date())
+        return years if years >= 18 else min(17.99, round((self.as_of.date() - born).days / 365.25, 2))
+
+    @property
+    def deceased(self) -> bool:
+        patient = self.record.patient
+        return patient.deceased_at <= self.as_of if patient.deceased_at else patient.deceased
+
+    def history(self, test: LabTest) -> list[Entry]:
+        """Newest first, and the worse first among those of one instant."""
+        return self._histories.get(test, [])
+
+    def latest(self, test: LabTest) -> Entry | None:
+        """The value that decides."""
+        history = self.history(test)
+        if not history:
+            return None
+        if history[0].origin == "stated" and test not in ("weight", "height"):
+            recorded = next((entry for entry in history if entry.origin == "record"), None)
+            if recorded and history[0].at - recorded.at <= RIVAL_DAYS * _DAY:
+                return max(history[0], recorded, key=_badness)
+        return history[0]
+
+    def latest_stated(self, test: LabTest) -> Entry | None:
+        return next((entry for entry in self.history(test) if entry.origin == "stated"), None)
+
+    def time_of(self, name: str, origin: Origin) -> datetime | None:
+        """When the newest result of that test and origin was measured."""
+        entries = (entry for test, history in self._histories.items() if test == name for entry in history)
+        return next((entry.at for entry in entries if entry.origin == origin), None)
+
+    def stated_baseline(self, test: LabTest) -> float | None:
+        baselines = (each.value for each in self.stated.results if each.test == test and each.is_baseline)
+        return min(baselines, default=None)
+
+    def days_before(self, at: datetime) -> int:
+        return (self.as_of - at).days
+
+    def measurement(self, entry: Entry) -> Measurement:
+        return Measurement(
+            test=entry.test,
+            value=round(entry.value, 2),
+            unit=UNITS[entry.test],
+            days_before=self.days_before(entry.at),
+            origin=entry.origin,
+            comparator=entry.comparator,
+            preliminary=entry.preliminary,
+        )
+
+    @cached_property
+    def _histories(self) -> dict[LabTest, list[Entry]]:
+        entries = [
+            Entry(each.test, each.value, each.at, "record", each.comparator, each.preliminary)
+            for each in self.record.results
+        ]
+        entries += [
+            Entry(
+                each.test, each.value, self.as_of - (each.days_before or 0) * _DAY, "stated", each.comparator
+            )
+            for each in self.stated.results
+            if not each.is_baseline
+        ]
+        histories: dict[LabTest, list[Entry]] = {}
+        for entry in sorted(entries, key=lambda entry: (entry.at, _badness(entry)), reverse=True):
+            histories.setdefault(entry.test, []).append(entry)
+        return histories
+
+
+def _badness(entry: Entry) -> float:
+    return -entry.value if entry.test in _LOWER_IS_WORSE else entry.value
+
+
+def _completed_years(born: date, today: date) -> int:
+    return today.year - born.year - ((today.month, today.day) < (born.month, born.day))

@@ -1,0 +1,228 @@
+"""The `egfr_calculator` tool: kidney function from the run's chart, with every reason to doubt it."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from tools.chart import RIVAL_DAYS, Chart, Entry
+from tools.kidney import equations, stability
+from tools.kidney.dialysis import current_dialysis, days_since_recent_dialysis
+from tools.kidney.estimates import ADULT, Body, clearances, egfr_estimates
+from tools.kidney.function import Clearance, Equation, Estimate, KidneyFunction, TrendPoint
+from tools.kidney.inputs import Inputs, disagree
+from tools.values import Policy
+
+_TREND_POINTS = 12
+_REDUCED_EGFR = 60
+_AGE_SLACK_YEARS = 2
+_NORMAL_FUNCTION = 120
+_DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True, slots=True)
+class _Measures:
+    estimates: dict[Equation, int]
+    clearances: tuple[Clearance, ...]
+    stated: dict[Literal["egfr", "crcl"], Entry]
+
+
+def calculate(chart: Chart, policy: Policy, also_show: Equation | None = None) -> KidneyFunction:
+    inputs = Inputs(chart, policy)
+    _flag_patient(inputs)
+    child = chart.age < ADULT if chart.age is not None else chart.stated.child
+    if child:
+        inputs.warn("paediatric", "child")
+    dialysis = current_dialysis(chart)
+    creatinine = None if dialysis else inputs.lab("creatinine")
+    body = Body(
+        age=chart.age,
+        sex=chart.sex,
+        child=child,
+        weight_kg=inputs.body("weight", good_for_days=policy.expired_days),
+        height_cm=inputs.body("height", good_for_days=policy.expired_days if child else None),
+    )
+    inputs.lab("potassium")
+    if dialysis:
+        inputs.warn("dialysis", f"on_{dialysis}")
+        measures = _Measures({}, (), {})
+    else:
+        measures = _measure(inputs, body, creatinine)
+
+    equation, egfr = next(iter(measures.estimates.items()), (None, None))
+    clearance = next(iter(measures.clearances), None)
+    stated = {measure: _as_whole(entry) for measure, entry in measures.stated.items()}
+    egfr = stated.get("egfr", egfr)
+    return KidneyFunction(
+        age=chart.age,
+        sex=chart.sex,
+        age_origin="record" if chart.record.patient.birth_date else "stated",
+        sex_origin="record" if chart.record.patient.sex else "stated",
+        child=child,
+        dialysis=dialysis,
+        egfr=egfr,
+        equation="stated" if "egfr" in stated else equation,
+        stage=None if egfr is None else equations.stage(egfr),
+        egfr_ml_min=_unindexed(egfr, body),
+        crcl=stated.get("crcl", clearance.value if clearance else None),
+        crcl_weight="stated" if "crcl" in stated else clearance.kind if clearance else None,
+        clearances=() if "crcl" in stated else measures.clearances,
+        other_estimates=_other_estimates(measures),
+        shown=_shown(also_show, measures),
+        inputs=tuple(map(chart.measurement, inputs.used.values())),
+        trend=_trend(chart, body) if "creatinine" in inputs.used else (),
+        lacking=() if dialysis else _lacking(inputs, body),
+        warnings=tuple(inputs.concerns),
+    )
+
+
+def _measure(inputs: Inputs, body: Body, creatinine: Entry | None) -> _Measures:
+    chart, policy = inputs.chart, inputs.policy
+    if (days := days_since_recent_dialysis(chart)) is not None:
+        inputs.warn("dialysis", "recent_dialysis", days=days)
+    value = creatinine.value if creatinine else None
+    earlier = _earlier(chart, creatinine) if creatinine else []
+    baseline = chart.stated_baseline("creatinine")
+    rise = stability.rise(value, earlier, baseline) if value else None
+
+    cystatin = chart.latest("cystatin_c")
+    is_recent = cystatin and not body.child and chart.days_before(cystatin.at) <= policy.stale_days
+    # A cystatin C from before a rise in creatinine would hide the rise.
+    is_outdated = cystatin and creatinine and rise and cystatin.at < creatinine.at - _DAY
+    cystatin = inputs.lab("cystatin_c") if is_recent and not is_outdated else None
+
+    estimates = egfr_estimates(body, value, cystatin.value if cystatin else None)
+    egfr = next(iter(estimates.values()), None)
+    if value and rise:
+        _flag_change(inputs, "rising", value, rise)
+    elif chart.stated.acute_injury:
+        inputs.warn("unstable_creatinine", "acute_injury")
+    elif (
+        value
+        and egfr is not None
+        and egfr < _REDUCED_EGFR
+        and (fall := stability.fall(value, earlier, baseline))
+    ):
+        _flag_change(inputs, "falling", value, fall)
+    computed = _Measures(estimates, clearances(body, value, policy.adjusted_weight_above), {})
+    return _with_stated(inputs, computed, creatinine)
+
+
+def _with_stated(inputs: Inputs, computed: _Measures, creatinine: Entry | None) -> _Measures:
+    """A clearance typed in the question decides, unless a fresh creatinine gives a worse one."""
+    own = {
+        "egfr": next(iter(computed.estimates.values()), None),
+        "crcl": computed.clearances[0].value if computed.clearances else None,
+    }
+    is_fresh = creatinine is not None and inputs.chart.days_before(creatinine.at) <= RIVAL_DAYS
+    stated: dict[Literal["egfr", "crcl"], Entry] = {}
+    is_superseded = False
+    for measure in ("egfr", "crcl"):
+        entry = inputs.chart.latest_stated(measure)
+        if entry is None or inputs.chart.days_before(entry.at) > inputs.policy.expired_days:
+            continue
+        calculated = own[measure]
+        if calculated is not None and creatinine:
+            is_past = entry.at < creatinine.at
+            keeps_own = is_past or (is_fresh and calculated < _as_whole(entry))
+            if not is_past and _contradicts(entry, calculated):
+                used = calculated if keeps_own else entry.value
+                values = {"stated": entry.value, "recorded": calculated, "used": used}
+                inputs.warn("conflicting_values", "stated_differs", None, test=measure, **values)
+                is_superseded |= not keeps_own and creatinine.origin == "record"
+            if keeps_own:
+                continue
+        stated[measure] = inputs.use(entry)
+    if is_superseded:
+        # The other measure would still come from a creatinine that the question contradicts.
+        del inputs.used["creatinine"]
+        return _Measures({}, (), stated)
+    return _Measures(computed.estimates, computed.clearances, stated)
+
+
+def _contradicts(entry: Entry, calculated: int) -> bool:
+    if entry.comparator and (calculated >= entry.value) == entry.comparator.startswith(">"):
+        return False
+    return disagree(entry.value, calculated)
+
+
+def _flag_patient(inputs: Inputs) -> None:
+    chart = inputs.chart
+    if chart.deceased:
+        inputs.warn("deceased", "deceased")
+    if chart.record.pregnant or chart.stated.pregnant:
+        inputs.warn("pregnancy", "pregnancy")
+    for part in chart.record.incomplete:
+        inputs.warn("incomplete_data", f"unread_{part}")
+    if chart.stated.age is not None and chart.age is not None:
+        other_sex = chart.stated.sex not in (None, chart.sex)
+        if other_sex or abs(chart.stated.age - chart.age) > _AGE_SLACK_YEARS:
+            inputs.warn("conflicting_values", "other_person")
+
+
+def _flag_change(inputs: Inputs, direction: str, value: float, change: stability.Change) -> None:
+    baseline = round(change.baseline_mg_dl, 2)
+    inputs.warn(
+        "unstable_creatinine", direction, value=round(value, 2), baseline=baseline, basis=change.baseline
+    )
+
+
+def _earlier(chart: Chart, latest: Entry) -> stability.Earlier:
+    return [((latest.at - entry.at) / _DAY, entry.value) for entry in chart.history("creatinine")]
+
+
+def _as_whole(entry: Entry) -> int:
+    return max(0, equations.whole(entry.value) + {"<": -1, ">": 1}.get(entry.comparator or "", 0))
+
+
+def _other_estimates(measures: _Measures) -> tuple[Estimate, ...]:
+    others = [
+        Estimate(measure=measure, method="bound", value=_NORMAL_FUNCTION if ">" in entry.comparator else 0)
+        for measure, entry in measures.stated.items()
+        if entry.comparator
+    ]
+    if "egfr" not in measures.stated:
+        rest = list(measures.estimates.items())[1:]
+        others += [Estimate(measure="egfr", method=equation, value=value) for equation, value in rest]
+    return tuple(others)
+
+
+def _shown(equation: Equation | None, measures: _Measures) -> Estimate | None:
+    if equation is None or equation not in measures.estimates:
+        return None
+    return Estimate(measure="egfr", method=equation, value=measures.estimates[equation])
+
+
+def _unindexed(egfr: int | None, body: Body) -> int | None:
+    if egfr is None or not body.weight_kg or not body.height_cm:
+        return None
+    return equations.whole(equations.unindexed(egfr, body.weight_kg, body.height_cm))
+
+
+def _trend(chart: Chart, body: Body) -> tuple[TrendPoint, ...]:
+    """The newest results, then some spread evenly over the rest of the year."""
+    history = chart.history("creatinine")
+    newest, older = history[: _TREND_POINTS // 2], history[_TREND_POINTS // 2 :]
+    stride = -(-len(older) // (_TREND_POINTS // 2)) or 1
+    age, sex = None if body.child else body.age, body.sex
+    points = []
+    for entry in newest + older[::stride]:
+        egfr = equations.ckd_epi_2021(entry.value, age, sex) if age and sex else None
+        points.append(
+            TrendPoint(
+                days_before=chart.days_before(entry.at),
+                creatinine=round(entry.value, 2),
+                egfr=None if egfr is None else equations.whole(egfr),
+            )
+        )
+    return tuple(points)
+
+
+def _lacking(inputs: Inputs, body: Body) -> tuple[str, ...]:
+    known = {
+        "creatinine": "creatinine" in inputs.used,
+        "age": body.age is not None,
+        "sex": body.sex is not None,
+        "weight": body.child or body.weight_kg is not None,
+        "height": not body.child or body.height_cm is not None,
+    }
+    return tuple(name for name, is_known in known.items() if not is_known)

@@ -1,0 +1,66 @@
+"""What the calculator reports."""
+
+from typing import Literal
+
+from guidelines.vocabulary import Dialysis, Sex
+from tools.values import Concern, Measurement, Origin, Value
+
+Equation = Literal[
+    "ckd-epi-2021",
+    "ckd-epi-2021-cystatin",
+    "ckd-epi-2012-cystatin",
+    "ckd-epi-2009",
+    "mdrd",
+    "ckid-u25",
+    "bedside-schwartz",
+]
+WeightKind = Literal["actual", "ideal", "adjusted"]
+Age = float | Literal["90+"]
+
+
+class Estimate(Value):
+    """Another accepted way to get a measure, which may cross a rule's threshold."""
+
+    measure: Literal["egfr", "crcl"]
+    method: str
+    value: int
+
+
+class Clearance(Value):
+    kind: WeightKind
+    weight_kg: float
+    value: int
+
+
+class TrendPoint(Value):
+    days_before: int
+    creatinine: float
+    egfr: int | None
+
+
+class KidneyFunction(Value):
+    """`lacking` names what kept a measure from being computed."""
+
+    tool: Literal["egfr_calculator"] = "egfr_calculator"
+    age: Age | None = None
+    sex: Sex | None = None
+    age_origin: Origin = "record"
+    sex_origin: Origin = "record"
+    child: bool = False
+    dialysis: Dialysis | None = None
+    egfr: int | None = None
+    equation: Equation | Literal["stated"] | None = None
+    stage: str | None = None
+    egfr_ml_min: int | None = None
+    crcl: int | None = None
+    crcl_weight: WeightKind | Literal["stated"] | None = None
+    clearances: tuple[Clearance, ...] = ()
+    other_estimates: tuple[Estimate, ...] = ()
+    shown: Estimate | None = None
+    inputs: tuple[Measurement, ...] = ()
+    trend: tuple[TrendPoint, ...] = ()
+    lacking: tuple[str, ...] = ()
+    warnings: tuple[Concern, ...] = ()
+
+    def input(self, test: str) -> Measurement | None:
+        return next((measurement for measurement in self.inputs if measurement.test == test), None)

@@ -1,0 +1,106 @@
+"""Chooses the results that kidney function rests on, and says what is doubtful about them."""
+
+from dataclasses import dataclass, field
+
+from tools.chart import Chart, Entry
+from tools.records.record import LabTest
+from tools.values import Concern, Policy, WarningCode
+
+# Two values of one test are taken to disagree beyond this share of the larger.
+_AGREEMENT = 0.2
+
+
+@dataclass
+class Inputs:
+    """Hands out results, and collects the ones used and the doubts about them."""
+
+    chart: Chart
+    policy: Policy
+    used: dict[LabTest, Entry] = field(default_factory=dict)
+    concerns: list[Concern] = field(default_factory=list)
+
+    def warn(
+        self, code: WarningCode, reason: str, about: LabTest | None = None, **details: str | float
+    ) -> None:
+        self.concerns.append(Concern(code=code, reason=reason, about=about, details=details))
+
+    def lab(self, test: LabTest) -> Entry | None:
+        """The deciding result, unless it is too old to mean anything."""
+        entry = self.chart.latest(test)
+        about: LabTest | None = "potassium" if test == "potassium" else None
+        self._flag_unusable(test, entry, about)
+        if entry is None:
+            return None
+        days = self.chart.days_before(entry.at)
+        if days > self.policy.expired_days:
+            self.warn("stale_lab", "expired", about, test=test, days=days)
+            return None
+        self._flag_rivals(entry, about)
+        return self.use(entry, about)
+
+    def use(self, entry: Entry, about: LabTest | None = None) -> Entry:
+        test, days = entry.test, self.chart.days_before(entry.at)
+        if days > self.policy.stale_days:
+            self.warn("stale_lab", "stale", about, test=test, days=days)
+        if entry.preliminary:
+            self.warn("incomplete_data", "preliminary", about, test=test)
+        if entry.comparator and test not in ("egfr", "crcl"):
+            self.warn(
+                "incomplete_data", "bounded", about, test=test, bound=f"{entry.comparator}{entry.value:g}"
+            )
+        self.used[test] = entry
+        return entry
+
+    def body(self, test: LabTest, *, good_for_days: int | None) -> float | None:
+        """A weight or height. An old one is still used, with a warning."""
+        entry = self.chart.latest(test)
+        if test == "weight":
+            self._flag_unusable(test, entry, test)
+        if entry is None:
+            return None
+        days = self.chart.days_before(entry.at)
+        if good_for_days is not None and days > good_for_days:
+            self.warn("stale_lab", "stale", test, test=test, days=days)
+        self.used[test] = entry
+        return entry.value
+
+    def _flag_unusable(self, test: LabTest, used: Entry | None, about: LabTest | None) -> None:
+        flaws = [flaw for name, flaw in self.chart.stated.unusable if name == test]
+        flaws += [
+            result.flaw
+            for result in self.chart.record.unusable
+            if result.test == test and (used is None or (result.at is not None and result.at >= used.at))
+        ]
+        if flaws:
+            self.warn("incomplete_data", f"unusable_{flaws[0]}", about, test=test)
+
+    def _flag_rivals(self, used: Entry, about: LabTest | None) -> None:
+        history = self.chart.history(used.test)
+        rivals = [entry for entry in history if entry.at == used.at and entry.value != used.value]
+        if rivals:
+            self.warn(
+                "conflicting_values",
+                "same_instant",
+                about,
+                test=used.test,
+                used=round(used.value, 2),
+                other=round(rivals[-1].value, 2),
+            )
+        recorded = next((entry for entry in history if entry.origin == "record"), None)
+        stated = history[0]
+        if (
+            stated.origin == "stated"
+            and recorded
+            and self.chart.days_before(recorded.at) <= self.policy.stale_days
+            and disagree(stated.value, recorded.value)
+        ):
+            values = {
+                "stated": round(stated.value, 2),
+                "recorded": round(recorded.value, 2),
+                "used": round(used.value, 2),
+            }
+            self.warn("conflicting_values", "stated_differs", about, test=used.test, **values)
+
+
+def disagree(one: float, other: float) -> bool:
+    return abs(one - other) > _AGREEMENT * max(one, other)

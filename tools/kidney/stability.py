@@ -1,0 +1,59 @@
+"""Whether creatinine is steady, as every equation assumes. The limits for a rise are KDIGO's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Literal
+
+Baseline = Literal["48_hours", "7_days", "year_median", "stated"]
+
+_STEP_MG_DL = 0.3
+_RATIO = 1.5
+# 1.2 - 0.9 is less than 0.3 in floating point.
+_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    baseline: Baseline
+    baseline_mg_dl: float
+
+
+Earlier = Sequence[tuple[float, float]]
+"""Pairs of days before the latest result, and creatinine."""
+
+
+def rise(latest: float, earlier: Earlier, stated_baseline: float | None = None) -> Change | None:
+    if (two_days := _within(earlier, 0, 2)) and _stepped(min(two_days), latest):
+        return Change("48_hours", min(two_days))
+    if (week := _within(earlier, 0, 7)) and _multiplied(min(week), latest):
+        return Change("7_days", min(week))
+    if (year := _within(earlier, 7, 365)) and _multiplied(median(year), latest):
+        return Change("year_median", round(median(year), 2))
+    # Nobody said how long the rise took, so the smaller limit applies.
+    if stated_baseline and (_stepped(stated_baseline, latest) or _multiplied(stated_baseline, latest)):
+        return Change("stated", stated_baseline)
+    return None
+
+
+def fall(latest: float, earlier: Earlier, stated_baseline: float | None = None) -> Change | None:
+    """KDIGO defines no fall; this mirrors its limits for a rise."""
+    if (two_days := _within(earlier, 0, 2)) and _stepped(latest, max(two_days)):
+        return Change("48_hours", max(two_days))
+    if (week := _within(earlier, 0, 7)) and _multiplied(latest, max(week)):
+        return Change("7_days", max(week))
+    if stated_baseline and _stepped(latest, stated_baseline):
+        return Change("stated", stated_baseline)
+    return None
+
+
+def _within(earlier: Earlier, after: float, up_to: float) -> list[float]:
+    return [value for days, value in earlier if after < days <= up_to]
+
+
+def _stepped(low: float, high: float) -> bool:
+    return high - low >= _STEP_MG_DL - _TOLERANCE
+
+
+def _multiplied(low: float, high: float) -> bool:
+    return high >= low * _RATIO - _TOLERANCE

@@ -1,0 +1,58 @@
+"""The `lab_lookup` tool: results and the rest of what a kidney-dosing answer needs to know of a patient."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from guidelines.vocabulary import Dialysis, Sex
+from tools.chart import Chart
+from tools.kidney.dialysis import current_dialysis
+from tools.kidney.function import Age
+from tools.records.record import Flaw, LabTest
+from tools.values import Measurement, Value
+
+_HISTORY = 4
+
+
+class Lookup(Value):
+    """`results` gives each test's deciding value first. The three lists of text are free text from the record."""
+
+    tool: Literal["lab_lookup"] = "lab_lookup"
+    age: Age | None = None
+    sex: Sex | None = None
+    dialysis: Dialysis | None = None
+    results: tuple[Measurement, ...] = ()
+    tests: tuple[LabTest, ...] = ()
+    unusable: tuple[tuple[LabTest, Flaw], ...] = ()
+    conditions: tuple[str, ...] = ()
+    medications: tuple[str, ...] = ()
+    allergies: tuple[str, ...] = ()
+    incomplete: tuple[str, ...] = ()
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (*self.conditions, *self.medications, *self.allergies)
+
+
+def look_up(chart: Chart, tests: Sequence[LabTest]) -> Lookup:
+    record = chart.record
+    wanted = tuple(dict.fromkeys(tests))
+    results: list[Measurement] = []
+    for test in wanted:
+        if latest := chart.latest(test):
+            others = [entry for entry in chart.history(test)[:_HISTORY] if entry is not latest]
+            results += map(chart.measurement, [latest, *others][:_HISTORY])
+    unusable = (*chart.stated.unusable, *((result.test, result.flaw) for result in record.unusable))
+    return Lookup(
+        age=chart.age,
+        sex=chart.sex,
+        dialysis=current_dialysis(chart),
+        results=tuple(results),
+        tests=wanted,
+        unusable=tuple(dict.fromkeys(each for each in unusable if each[0] in wanted)),
+        conditions=record.conditions,
+        medications=tuple(
+            f"{each.text}; {each.dosage}" if each.dosage else each.text for each in record.medications
+        ),
+        allergies=record.allergies,
+        incomplete=record.incomplete,
+    )

@@ -1,0 +1,31 @@
+"""Facts typed in a question, which reach the tools beside the record."""
+
+from dataclasses import dataclass
+
+from guidelines.vocabulary import Dialysis, Sex
+from tools.records.record import Comparator, Flaw, LabTest
+
+
+@dataclass(frozen=True, slots=True)
+class StatedResult:
+    """In the test's one unit. `days_before` is None when the question gives no time, which means now."""
+
+    test: LabTest
+    value: float
+    comparator: Comparator | None = None
+    days_before: float | None = None
+    is_baseline: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Stated:
+    """Facts typed in the question, read before masking since an age over 89 or a date is masked."""
+
+    age: float | None = None
+    sex: Sex | None = None
+    results: tuple[StatedResult, ...] = ()
+    unusable: tuple[tuple[LabTest, Flaw], ...] = ()
+    dialysis: Dialysis | None = None
+    pregnant: bool = False
+    child: bool = False
+    acute_injury: bool = False

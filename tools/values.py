@@ -1,0 +1,63 @@
+"""Values that the tools report. None holds a date: time is counted back from the run's `as_of`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from tools.records.record import Comparator, LabTest
+
+Origin = Literal["record", "stated"]
+WarningCode = Literal[
+    "stale_lab",
+    "unstable_creatinine",
+    "near_threshold",
+    "conflicting_values",
+    "incomplete_data",
+    "dialysis",
+    "paediatric",
+    "pregnancy",
+    "allergy",
+    "deceased",
+    "high_potassium",
+    "dose_exceeds_rule",
+    "model_overruled",
+    "model_unavailable",
+    "model_caution",
+    "unverified",
+    "spelling",
+]
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Measurement(Value):
+    test: LabTest
+    value: float
+    unit: str
+    days_before: int
+    origin: Origin
+    comparator: Comparator | None = None
+    preliminary: bool = False
+
+
+class Concern(Value):
+    """A reason for doubt. `reason` names the message, and `details` fills it in.
+
+    One that is `about` a test weighs only on the findings that use that test.
+    """
+
+    code: WarningCode
+    reason: str
+    details: dict[str, str | float] = {}
+    about: LabTest | None = None
+
+
+class Policy(Value):
+    """The site's clinical settings. They are logged with each run, so that a replay can use them."""
+
+    stale_days: int = 90
+    expired_days: int = 365
+    adjusted_weight_above: float = 1.2
+    pharmacy_contact: str | None = None
