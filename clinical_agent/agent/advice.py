@@ -1,0 +1,76 @@
+"""Puts a rule's outcomes, tables and sources into words."""
+
+from collections.abc import Iterable
+
+from clinical_agent.agent.answer import Citation
+from clinical_agent.agent.wording import Wording
+from guidelines.dose import parse_dose
+from guidelines.passage import Passage
+from guidelines.rule import DOSE_KINDS, WORDS, Case, Outcome, Regimen, Rule
+from guidelines.rulebook import CitedRule
+
+_DAILYMED = "https://dailymed.nlm.nih.gov/dailymed/lookup.cfm?setid="
+
+
+def sentences(parts: Iterable[str]) -> str:
+    return " ".join(filter(None, parts))
+
+
+def outcome_text(outcome: Outcome, words: Wording) -> str:
+    parts = []
+    for kind in DOSE_KINDS:
+        if doses := getattr(outcome, kind):
+            options = words.term("or").join(words.either(dose, parse_dose(dose).korean) for dose in doses)
+            parts.append(words.say("dose", kind, dose=options))
+    return sentences([*parts, words.either(outcome.advice, outcome.advice_ko)])
+
+
+def regimen_notes(rule: Rule, regimen: Regimen, words: Wording) -> str:
+    """What holds in every band."""
+    readings = (words.say("advice", "our_reading", word=word, limit=WORDS[word]) for word in regimen.words)
+    levels = words.say("advice", "levels") if rule.dosed_by_levels else ""
+    return sentences([words.either(regimen.note, regimen.note_ko), levels, *readings])
+
+
+def table_text(regimen: Regimen, words: Wording) -> str:
+    """The whole regimen, a line for each outcome."""
+    rows: list[tuple[str, Outcome]] = []
+    for band in regimen.band:
+        label = words.term("any") if band.range == "any" else f"{words.term(regimen.measure)} {band.range}"
+        rows.append((f"{label}, {words.term(band.intent)}" if band.intent else label, band))
+    rows += [(conditions_text(case, words), case) for case in regimen.case]
+    rows += [
+        (words.term(kind), each)
+        for kind in ("hemodialysis", "peritoneal")
+        if (each := getattr(regimen, kind))
+    ]
+    return "".join(f"\n  {row_text(label, outcome, words)}" for label, outcome in rows)
+
+
+def row_text(label: str, outcome: Outcome, words: Wording) -> str:
+    return sentences([f"{label}: {words.term(outcome.verdict)}.", outcome_text(outcome, words)])
+
+
+def conditions_text(case: Case, words: Wording) -> str:
+    conditions = [f"{words.term(name)} {text}" for name, text in case.ranges.items()]
+    listed = ", ".join([*conditions, *(words.term(each) for each in (case.sex, case.intent) if each)])
+    return (
+        words.say("advice", "at_least", count=case.at_least, conditions=listed) if case.at_least else listed
+    )
+
+
+def cite_rule(cited: CitedRule, regimen: Regimen, outcome: Outcome | None) -> Citation:
+    source, approved = cited.rule.source_of(regimen), cited.rule.approved
+    return Citation(
+        id=cited.id,
+        source=source.title,
+        section=(outcome and outcome.section) or regimen.section,
+        date=None if source.date == "unknown" else source.date,
+        url=source.url or (_DAILYMED + source.set_id if source.set_id else None),
+        set_id=source.set_id,
+        approved_by=f"{approved.by}, {approved.date}" if approved else None,
+    )
+
+
+def cite_passage(passage: Passage) -> Citation:
+    return Citation(quote=passage.text, **passage.model_dump(exclude={"text", "drug"}))

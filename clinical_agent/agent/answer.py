@@ -1,0 +1,129 @@
+"""The answer, as `ask --json` and the API return it. Fields may be added; none may be renamed."""
+
+import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from guidelines.rule import DoseKind
+from guidelines.vocabulary import Dialysis, Intent, Language, Measure, Route, Verdict
+from tools.kidney.function import TrendPoint
+from tools.values import Origin, Value, WarningCode
+
+Status = Literal["answered", "needs_data", "out_of_scope", "escalated"]
+
+
+class Citation(Value):
+    """`date` is null where the source gives none. `quote` is set for a passage, not for a rule."""
+
+    id: str
+    source: str
+    section: str
+    date: datetime.date | None = None
+    url: str | None = None
+    set_id: str | None = None
+    page: int | None = None
+    quote: str | None = None
+    approved_by: str | None = None
+
+
+class RuleDose(Value):
+    kind: DoseKind
+    dose: str
+
+
+class Finding(Value):
+    drug: str
+    route: Route | None = None
+    intent: Intent
+    indication: str | None = None
+    verdict: Verdict
+    advice: str
+    rule_id: str | None = None
+    citations: tuple[Citation, ...] = ()
+    form: str | None = None
+    route_assumed: bool = False
+    measure: Measure | None = None
+    value: float | None = Field(default=None, description="The value of `measure` that was judged.")
+    thresholds: tuple[float, ...] = Field(default=(), description="Where the rule's bands meet.")
+    doses: tuple[RuleDose, ...] = ()
+    provisional: bool = False
+    dose_check: Literal["within", "exceeds", "not_compared"] | None = Field(
+        default=None, description="How a proposed dose compares with the rule's; null if none was proposed."
+    )
+
+
+class AnswerWarning(Value):
+    code: WarningCode
+    drug: str | None = None
+    text: str
+
+
+class Missing(Value):
+    code: str
+    drug: str | None = None
+
+
+class Input(Value):
+    """In the audit log `measured_at` is null, and an age over 89 is "90+"."""
+
+    name: str
+    value: float | str
+    unit: str | None = None
+    measured_at: datetime.datetime | None = None
+    origin: Origin
+    days_before: int | None = None
+    comparator: str | None = None
+
+
+class Kidney(Value):
+    egfr: int | None
+    equation: str | None
+    stage: str | None
+    crcl: int | None
+    creatinine_mg_dl: float | None
+    measured_at: datetime.datetime | None = None
+    crcl_weight: str | None = None
+    crcl_weight_kg: float | None = None
+    dialysis: Dialysis | None = None
+    trend: tuple[TrendPoint, ...] = ()
+
+
+class Usage(Value):
+    steps: int = 0
+    model_calls: int = 0
+    tokens: int = 0
+    cost_usd: float = 0
+    seconds: float = 0
+
+
+class Receipt(Value):
+    seq: int
+    leaf: str
+    proof: tuple[str, ...]
+    checkpoint: str
+
+
+class Answer(Value):
+    run_id: str = ""
+    status: Status
+    text: str = ""
+    kidney: Kidney | None = None
+    as_of: datetime.datetime | None = None
+    inputs: tuple[Input, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    alternatives: tuple[Finding, ...] = ()
+    warnings: tuple[AnswerWarning, ...] = ()
+    missing: tuple[Missing, ...] = ()
+    explanation: str | None = None
+    decided_by: str = "protocol"
+    usage: Usage = Usage()
+    receipt: Receipt | None = None
+    language: Language = "en"
+    topic: str = "other"
+    passages: tuple[Citation, ...] = Field(
+        default=(), description="Quoted for a question that names no drug."
+    )
+    unrecognised: tuple[str, ...] = Field(
+        default=(), description="Active orders in which no drug was recognised."
+    )

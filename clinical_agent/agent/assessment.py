@@ -1,0 +1,201 @@
+"""The answer that the observations and the rules give, with no planner's say in it."""
+
+from clinical_agent.agent import advice
+from clinical_agent.agent.answer import Answer, AnswerWarning, Finding, Input, Kidney, Missing, Status
+from clinical_agent.agent.evidence import Evidence, once_per_evidence
+from clinical_agent.agent.findings import joined, judge_drug, strictest
+from clinical_agent.agent.ruling import Judged
+from clinical_agent.agent.wording import Wording, wording
+from clinical_agent.question.reading import AskedDrug
+from guidelines.vocabulary import Intent, caution_of
+from tools.kidney.function import KidneyFunction
+from tools.values import Concern, Measurement
+
+_QUOTED_PASSAGES = 3
+_COMPUTED = ("egfr", "crcl")
+
+
+@once_per_evidence
+def judge_asked(evidence: Evidence) -> tuple[Judged, ...]:
+    """In the order of `evidence.asked`."""
+    return tuple(judge_drug(asked, evidence) for asked in evidence.asked)
+
+
+def alternatives_wanted(evidence: Evidence) -> dict[AskedDrug, tuple[str, ...]]:
+    """For each drug that is ruled out, the others that its rule names."""
+    if evidence.reading.topic != "dosing" or _is_beyond_rules(evidence.kidney):
+        return {}
+    asked_for = {asked.drug for asked in evidence.asked}
+    return {
+        asked: others
+        for asked, judged in zip(evidence.asked, judge_asked(evidence), strict=True)
+        if (cited := evidence.rules.get(asked.drug)) and caution_of(strictest(judged)) >= caution_of("avoid")
+        if (others := tuple(other for other in cited.rule.alternatives if other not in asked_for))
+    }
+
+
+@once_per_evidence
+def assess(evidence: Evidence) -> Answer:
+    topic, kidney = evidence.reading.topic, evidence.kidney
+    words = wording(evidence.reading.language)
+    if topic in ("guidance", "other") and not evidence.asked:
+        quotable = list(evidence.passages.values()) if topic == "guidance" else []
+        passages = tuple(map(advice.cite_passage, quotable[:_QUOTED_PASSAGES]))
+        return Answer(
+            status="answered" if passages else "out_of_scope",
+            passages=passages,
+            language=words.language,
+            topic=topic,
+        )
+
+    judged = joined(list(judge_asked(evidence)))
+    findings = judged.findings
+    if topic == "review":
+        findings = tuple(sorted(findings, key=lambda finding: -caution_of(finding.verdict)))
+    alternatives = joined(_alternatives(evidence))
+    tests = judged.tests | alternatives.tests | {*evidence.reading.tests, *(() if findings else ("weight",))}
+    concerns = [
+        each for each in (kidney.warnings if kidney else ()) if each.about in (None, "height", *tests)
+    ]
+    missing = (*judged.missing, *_missing(evidence))
+    return Answer(
+        status=_status(evidence, missing),
+        kidney=_kidney(kidney),
+        inputs=_inputs(evidence, tests),
+        findings=findings,
+        alternatives=alternatives.findings,
+        warnings=(
+            *_record_warnings(evidence, words),
+            *(_warning(each, words) for each in concerns),
+            *judged.warnings,
+            *alternatives.warnings,
+        ),
+        missing=missing,
+        language=words.language,
+        topic=topic,
+        unrecognised=evidence.background.unrecognised if topic == "review" else (),
+    )
+
+
+def _alternatives(evidence: Evidence) -> list[Judged]:
+    """Each is judged by its own rule, for the use that the first drug was wanted for. The mildest come first."""
+    judged: dict[str, Judged] = {}
+    active = {order.drug for order in evidence.background.active}
+    for asked, others in alternatives_wanted(evidence).items():
+        uses = asked.indications or _uses(asked, evidence)
+        for other in others:
+            if (cited := evidence.rules.get(other)) and other not in judged:
+                labelled = {name for regimen in cited.rule.regimen for name in regimen.indications}
+                shared = asked.indications or tuple(use for use in uses if use in labelled)
+                intent: Intent = "continue" if other in active else "start"
+                judged[other] = judge_drug(AskedDrug(other, intent=intent, indications=shared), evidence)
+    return sorted(judged.values(), key=lambda each: caution_of(strictest(each)))
+
+
+def _uses(asked: AskedDrug, evidence: Evidence) -> tuple[str, ...]:
+    findings: tuple[Finding, ...] = judge_asked(evidence)[evidence.asked.index(asked)].findings
+    ruled_out = [each for each in findings if caution_of(each.verdict) >= caution_of("avoid")]
+    cited = evidence.rules[asked.drug]
+    everything = cited.rule.regimen[0].indications if cited else ()
+    return tuple(filter(None, (finding.indication for finding in ruled_out))) or everything
+
+
+def _is_beyond_rules(kidney: KidneyFunction | None) -> bool:
+    return kidney is not None and (kidney.child or kidney.dialysis == "continuous")
+
+
+def _status(evidence: Evidence, missing: tuple[Missing, ...]) -> Status:
+    kidney = evidence.kidney
+    if (kidney and kidney.dialysis == "continuous") or any(each.code == "guidelines" for each in missing):
+        return "escalated"
+    return "needs_data" if missing else "answered"
+
+
+def _missing(evidence: Evidence) -> list[Missing]:
+    """What the question as a whole lacks, beyond what each drug's rule needs."""
+    reading, kidney = evidence.reading, evidence.kidney
+    if evidence.lookup is None:
+        return [Missing(code="record")]
+    codes: list[str] = []
+    if reading.topic == "lab_result":
+        codes += [test for test in reading.tests if test not in _COMPUTED and not evidence.results.get(test)]
+    if reading.topic == "review" and not evidence.asked and not evidence.has_patient:
+        codes.append("patient")
+    if reading.topic == "review" and "medications" in evidence.lookup.incomplete:
+        codes.append("medications")
+    if kidney and not kidney.dialysis and reading.topic in ("kidney_function", "lab_result"):
+        if "crcl" in reading.tests and kidney.crcl is None and not kidney.child:
+            codes += kidney.lacking
+        elif kidney.egfr is None and kidney.crcl is None:
+            codes += [name for name in kidney.lacking if name != "weight"]
+    return [Missing(code=code) for code in dict.fromkeys(codes)]
+
+
+def _record_warnings(evidence: Evidence, words: Wording) -> list[AnswerWarning]:
+    """What the calculator would have said, had it run."""
+    lookup = evidence.lookup
+    if evidence.kidney:
+        return []
+    if lookup is None:
+        return [_warning(Concern(code="incomplete_data", reason="unread_record"), words)]
+    concerns = [Concern(code="incomplete_data", reason=f"unread_{part}") for part in lookup.incomplete]
+    concerns += [
+        Concern(code="incomplete_data", reason=f"unusable_{flaw}", details={"test": test})
+        for test, flaw in lookup.unusable
+    ]
+    return [_warning(concern, words) for concern in concerns]
+
+
+def _warning(concern: Concern, words: Wording) -> AnswerWarning:
+    details = {
+        name: words.term(value) if isinstance(value, str) else value
+        for name, value in concern.details.items()
+    }
+    return AnswerWarning(code=concern.code, text=words.say("warning", concern.reason, **details))
+
+
+def _kidney(kidney: KidneyFunction | None) -> Kidney | None:
+    if kidney is None:
+        return None
+    creatinine = kidney.input("creatinine")
+    if kidney.egfr is None and kidney.crcl is None and creatinine is None and kidney.dialysis is None:
+        return None
+    return Kidney(
+        egfr=kidney.egfr,
+        equation=kidney.equation,
+        stage=kidney.stage,
+        crcl=kidney.crcl,
+        creatinine_mg_dl=creatinine.value if creatinine else None,
+        crcl_weight=kidney.crcl_weight,
+        crcl_weight_kg=kidney.clearances[0].weight_kg if kidney.clearances else None,
+        dialysis=kidney.dialysis,
+        trend=kidney.trend,
+    )
+
+
+def _inputs(evidence: Evidence, tests: frozenset[str]) -> tuple[Input, ...]:
+    kidney = evidence.kidney
+    used: dict[str, Measurement] = {}
+    if evidence.reading.topic == "lab_result":
+        asked = [test for test in evidence.reading.tests if test not in _COMPUTED]
+        used = {test: results[0] for test in asked if (results := evidence.results.get(test))}
+    if kidney:
+        used |= {
+            each.test: each for each in kidney.inputs if each.test != "potassium" or "potassium" in tests
+        }
+    inputs = [
+        Input(
+            name=each.test,
+            value=each.value,
+            unit=each.unit,
+            origin=each.origin,
+            days_before=each.days_before,
+            comparator=each.comparator,
+        )
+        for each in used.values()
+    ]
+    if kidney and kidney.age is not None:
+        inputs.append(Input(name="age", value=kidney.age, unit="years", origin=kidney.age_origin))
+    if kidney and kidney.sex:
+        inputs.append(Input(name="sex", value=kidney.sex, origin=kidney.sex_origin))
+    return tuple(inputs)

@@ -1,0 +1,57 @@
+"""Turns the record's masked text into the drugs, uses and allergies that rules know."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from clinical_agent.question.reader import read_order
+from clinical_agent.question.reading import AskedDrug, Reading
+from guidelines.indications import find_indications
+from guidelines.names import DrugNames, find_classes
+from guidelines.rulebook import Rulebook
+from tools.lab_lookup import Lookup
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    names: DrugNames
+    rulebook: Rulebook
+
+    def parts(self, drug: str) -> frozenset[str]:
+        return frozenset((drug, *self.names.ingredients(drug)))
+
+    def classes(self, drug: str) -> frozenset[str]:
+        rules = filter(None, map(self.rulebook.get, self.parts(drug)))
+        return frozenset(filter(None, (cited.rule.drug_class for cited in rules)))
+
+
+@dataclass(frozen=True, slots=True)
+class Background:
+    """`allergens` are drugs and classes that were named; `related` are the classes of those drugs."""
+
+    conditions: tuple[str, ...] = ()
+    active: tuple[AskedDrug, ...] = ()
+    unrecognised: tuple[str, ...] = ()
+    allergens: frozenset[str] = frozenset()
+    related: frozenset[str] = frozenset()
+
+
+def read_background(reading: Reading, lookup: Lookup, vocabulary: Vocabulary) -> Background:
+    conditions = [name for text in lookup.conditions for name in find_indications(text)]
+    orders = {text: _orders(text, vocabulary) for text in lookup.medications}
+    named = [*reading.allergies]
+    for text in lookup.allergies:
+        named += [*(mention.drug for mention in vocabulary.names.find(text)), *find_classes(text)]
+    return Background(
+        conditions=tuple(dict.fromkeys([*reading.conditions, *conditions])),
+        active=tuple(dict.fromkeys(drug for drugs in orders.values() for drug in drugs)),
+        unrecognised=tuple(text for text, drugs in orders.items() if not drugs),
+        allergens=frozenset(part for name in named for part in vocabulary.parts(name)),
+        related=frozenset(each for name in named for each in vocabulary.classes(name)),
+    )
+
+
+@lru_cache(maxsize=8192)
+def _orders(text: str, vocabulary: Vocabulary) -> tuple[AskedDrug, ...]:
+    return tuple(
+        replace(drug, intent="continue", indications=()) for drug in read_order(text, vocabulary.names)
+    )

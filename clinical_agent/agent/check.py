@@ -1,0 +1,102 @@
+"""The answer check: a pure function of the proposed answer, the observations and the rules.
+
+The answer always starts as the rules' own. A proposal can add caution and an explanation, and nothing else.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from clinical_agent.agent import advice
+from clinical_agent.agent.answer import Answer, AnswerWarning, Finding
+from clinical_agent.agent.assessment import assess
+from clinical_agent.agent.evidence import Evidence
+from clinical_agent.agent.explanation import explanation_problems
+from clinical_agent.agent.findings import raised
+from clinical_agent.agent.steps import Finish, ProposedFinding
+from clinical_agent.agent.wording import wording
+from clinical_agent.question.reading import AskedDrug
+from guidelines.vocabulary import Verdict, caution_of, most_cautious
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """With any problem, `answer` is the rules' own."""
+
+    answer: Answer
+    problems: tuple[str, ...] = ()
+
+
+def widened(evidence: Evidence, finish: Finish) -> Evidence:
+    """Where code read no drug in the question, a planner may name some; their rules then judge them."""
+    reading = evidence.reading
+    if reading.topic not in ("guidance", "other", "dosing") or any(drug.known for drug in reading.drugs):
+        return evidence
+    named = dict.fromkeys(_drug_of(finding, evidence) for finding in finish.findings)
+    drugs = tuple(AskedDrug(drug) for drug in named if evidence.about(drug))
+    if not drugs:
+        return evidence
+    return replace(evidence, reading=replace(reading, topic="dosing", drugs=(*reading.drugs, *drugs)))
+
+
+def check(finish: Finish, evidence: Evidence) -> Checked:
+    answer = assess(evidence)
+    required = _strictest((finding.drug, finding.verdict) for finding in answer.findings)
+    proposed = _strictest((_drug_of(finding, evidence), finding.verdict) for finding in finish.findings)
+    problems = []
+    for drug, verdict in required.items():
+        if drug not in proposed:
+            problems.append(f"There is no finding for {drug}.")
+        elif caution_of(proposed[drug]) < caution_of(verdict):
+            problems.append(f"For this patient the verdict on {drug} must be at least {verdict}.")
+    for finding in finish.findings:
+        drug = _drug_of(finding, evidence)
+        if not set(finding.citations) <= set(evidence.about(drug)):
+            problems.append(f"A citation for {drug} was not retrieved in this run, or is about another drug.")
+    if not set(finish.passages) <= evidence.passages.keys():
+        problems.append("A passage was not retrieved in this run.")
+    problems += explanation_problems(finish.explanation, answer, evidence)
+    if problems:
+        return Checked(answer, tuple(dict.fromkeys(problems)))
+
+    stricter = {drug: proposed[drug] for drug, verdict in required.items() if proposed[drug] != verdict}
+    if stricter:
+        answer = _with_caution(answer, stricter, required)
+    if finish.passages and answer.topic == "guidance":
+        passages = tuple(
+            advice.cite_passage(evidence.passages[each]) for each in dict.fromkeys(finish.passages)
+        )
+        answer = answer.model_copy(update={"passages": passages})
+    if finish.explanation.strip() and answer.status != "out_of_scope":
+        answer = answer.model_copy(update={"explanation": finish.explanation.strip()})
+    return Checked(answer)
+
+
+def _drug_of(finding: ProposedFinding, evidence: Evidence) -> str:
+    name = finding.drug.strip().lower()
+    if any(asked.drug == name for asked in evidence.asked):
+        return name
+    mentions = evidence.vocabulary.names.find(name)
+    return mentions[0].drug if len(mentions) == 1 else name
+
+
+def _strictest(verdicts: Iterable[tuple[str, Verdict]]) -> dict[str, Verdict]:
+    by_drug: dict[str, Verdict] = {}
+    for drug, verdict in verdicts:
+        by_drug[drug] = most_cautious([verdict, by_drug.get(drug, verdict)])
+    return by_drug
+
+
+def _with_caution(answer: Answer, stricter: dict[str, Verdict], required: dict[str, Verdict]) -> Answer:
+    words = wording(answer.language)
+    reasons = {
+        drug: words.say(
+            "warning", "model_caution", verdict=words.term(verdict), rule=words.term(required[drug])
+        )
+        for drug, verdict in stricter.items()
+    }
+    findings: list[Finding] = [
+        raised(each, stricter[each.drug], reasons[each.drug]) if each.drug in stricter else each
+        for each in answer.findings
+    ]
+    added = (AnswerWarning(code="model_caution", drug=drug, text=text) for drug, text in reasons.items())
+    return answer.model_copy(update={"findings": tuple(findings), "warnings": (*answer.warnings, *added)})

@@ -1,0 +1,118 @@
+"""What a run has observed so far, and what the question still needs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import TypeVar
+
+from clinical_agent.agent.background import Background, Vocabulary, read_background
+from clinical_agent.agent.steps import Turn
+from clinical_agent.question.reading import AskedDrug, Reading
+from guidelines.passage import Passage
+from guidelines.rulebook import CitedRule
+from guidelines.vocabulary import Route
+from tools.guideline_search import Found
+from tools.kidney.function import KidneyFunction
+from tools.lab_lookup import Lookup
+from tools.records.record import LabTest
+from tools.values import Measurement
+
+_T = TypeVar("_T")
+_SYSTEMIC = ("oral", "intravenous", "intramuscular", "subcutaneous")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All of it is masked. It is the only thing that a planner or the check is given."""
+
+    question: str
+    reading: Reading
+    vocabulary: Vocabulary
+    has_patient: bool
+    turns: tuple[Turn, ...] = ()
+    lookup: Lookup | None = None
+    results: Mapping[LabTest, tuple[Measurement, ...]] = field(default_factory=dict)
+    kidney: KidneyFunction | None = None
+    rules: Mapping[str, CitedRule | None] = field(default_factory=dict)
+    passages: Mapping[str, Passage] = field(default_factory=dict)
+    searched_text: bool = False
+    background: Background = field(default_factory=Background)
+
+    def after(self, turn: Turn) -> "Evidence":
+        turns = (*self.turns, turn)
+        match turn.observation:
+            case Lookup() as lookup:
+                new = {
+                    test: tuple(each for each in lookup.results if each.test == test) for test in lookup.tests
+                }
+                background = (
+                    self.background if self.lookup else read_background(self.reading, lookup, self.vocabulary)
+                )
+                return replace(
+                    self, turns=turns, lookup=lookup, results={**self.results, **new}, background=background
+                )
+            case KidneyFunction() as kidney:
+                return replace(self, turns=turns, kidney=kidney)
+            case Found() as found:
+                rules = dict.fromkeys(found.drugs) | {cited.rule.drug: cited for cited in found.rules}
+                return replace(
+                    self,
+                    turns=turns,
+                    rules={**self.rules, **rules},
+                    passages={**self.passages, **{passage.id: passage for passage in found.passages}},
+                    searched_text=self.searched_text or found.searched_text,
+                )
+        return replace(self, turns=turns)
+
+    @cached_property
+    def asked(self) -> tuple[AskedDrug, ...]:
+        """The drugs to judge, with what the medication list adds to each."""
+        active = self.background.active
+        named = [_completed(drug, active, self.vocabulary) for drug in self.reading.drugs]
+        if self.reading.topic == "review":
+            listed = {drug.drug for drug in named}
+            taking = [AskedDrug(drug, intent="continue") for drug in self.reading.taking]
+            named += [drug for drug in active if drug.drug not in listed]
+            listed.update(drug.drug for drug in active)
+            named += [drug for drug in taking if drug.drug not in listed]
+        return tuple(dict.fromkeys(named))
+
+    def about(self, drug: str) -> tuple[str, ...]:
+        """The ids retrieved in this run that are about a drug or its ingredients."""
+        names = (drug, *self.vocabulary.names.ingredients(drug))
+        rules = [cited.id for name in names if (cited := self.rules.get(name))]
+        return (*rules, *(passage.id for passage in self.passages.values() if passage.drug in names))
+
+
+def once_per_evidence(function: Callable[[Evidence], _T]) -> Callable[[Evidence], _T]:
+    """Keeps a pure function's result on the evidence, as a planner and the check ask the same things of it."""
+
+    @wraps(function)
+    def kept(evidence: Evidence) -> _T:
+        results: dict[str, _T] = vars(evidence)
+        if function.__name__ not in results:
+            results[function.__name__] = function(evidence)
+        return results[function.__name__]
+
+    return kept
+
+
+def _completed(drug: AskedDrug, active: tuple[AskedDrug, ...], vocabulary: Vocabulary) -> AskedDrug:
+    """Eye drops on file do not make a question about tablets one about continuing."""
+    orders = (order for order in active if drug.drug in vocabulary.parts(order.drug))
+    order = next((order for order in orders if _is_same_route(order.route, drug.route)), None)
+    if order is None or drug.intent == "start":
+        return replace(drug, intent=drug.intent or "start")
+    if order.drug != drug.drug:
+        return replace(drug, intent="continue")
+    return replace(
+        drug,
+        intent="continue",
+        route=drug.route or order.route,
+        release=drug.release or order.release,
+        dose=drug.dose or order.dose,
+    )
+
+
+def _is_same_route(ordered: Route | None, asked: Route | None) -> bool:
+    return ordered in (None, asked) if asked else ordered is None or ordered in _SYSTEMIC

@@ -1,0 +1,204 @@
+"""Renders the answer's text from its checked fields, and from nothing else."""
+
+from collections.abc import Iterable
+
+from clinical_agent.agent.advice import sentences
+from clinical_agent.agent.answer import Answer, Citation, Finding, Input, Kidney
+from clinical_agent.agent.wording import Wording, wording
+from guidelines.vocabulary import caution_of
+from tools.kidney.equations import albuminuria
+
+_TREND_SHOWN = 6
+
+
+def render(answer: Answer, pharmacy_contact: str | None) -> str:
+    words = wording(answer.language)
+    if answer.status == "out_of_scope":
+        return words.say("text", "nothing_fits" if answer.topic == "guidance" else "out_of_scope")
+    blocks = [
+        *_decision(answer, words, pharmacy_contact),
+        _listed(words.say("text", "warnings"), _warnings(answer)),
+        _listed(
+            words.say("text", "alternatives"), (_finding(each, answer, words) for each in answer.alternatives)
+        ),
+        understood(answer, words),
+        _listed(words.say("text", "basis"), _basis(answer, words)),
+        _listed(words.say("text", "sources"), _sources(answer, words)),
+        closing(answer, words),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def headline(finding: Finding, answer: Answer, words: Wording) -> str:
+    drug = finding.drug
+    if finding.indication:
+        drug = words.say("text", "drug_for", drug=drug, indication=words.indication(finding.indication))
+    key = f"avoid_{finding.intent}" if finding.verdict == "avoid" else finding.verdict
+    if finding.verdict == "adjust" and finding.dose_check:
+        key = f"adjust_{finding.dose_check}"
+    decision = words.say("headline", key, drug=drug)
+    if finding.rule_id and answer.kidney and answer.kidney.dialysis:
+        return words.say(
+            "text", "because", decision=decision, reason=words.term(f"on_{answer.kidney.dialysis}")
+        )
+    if finding.measure and finding.value is not None:
+        reason = words.say("text", "measure_is", measure=words.term(finding.measure), value=finding.value)
+        return words.say("text", "because", decision=decision, reason=reason)
+    return f"{decision}."
+
+
+def closing(answer: Answer, words: Wording) -> str:
+    cited = [each for finding in (*answer.findings, *answer.alternatives) for each in finding.citations]
+    is_bundled = any(citation.quote is None and not citation.approved_by for citation in cited)
+    return sentences(
+        [words.say("text", "model_written") if is_bundled else "", words.say("text", "not_checked")]
+    )
+
+
+def _decision(answer: Answer, words: Wording, pharmacy_contact: str | None) -> list[str]:
+    contact = pharmacy_contact or words.term("pharmacist")
+    findings = sorted(answer.findings, key=lambda finding: -caution_of(finding.verdict))
+    is_review = answer.topic == "review"
+    without_rule = [
+        each.drug for each in findings if is_review and each.verdict == "unknown" and not each.citations
+    ]
+    lines = [words.say("text", "escalated", contact=contact)] if answer.status == "escalated" else []
+    lines += [_finding(finding, answer, words) for finding in findings if finding.drug not in without_rule]
+    if without_rule:
+        lines.append(words.say("text", "without_rule", drugs=", ".join(dict.fromkeys(without_rule))))
+    if answer.unrecognised:
+        lines.append(words.say("text", "unrecognised", orders="; ".join(answer.unrecognised)))
+    if is_review and not (findings or answer.unrecognised or answer.missing) and answer.status == "answered":
+        lines.append(words.say("text", "no_medications"))
+    if answer.topic == "lab_result":
+        lines += [
+            f"{_capital(_input(each, words))}." for each in answer.inputs if each.days_before is not None
+        ]
+    if answer.topic in ("kidney_function", "lab_result") and answer.kidney:
+        lines.append(_kidney_function(answer.kidney, words))
+    if answer.passages:
+        lines += [words.say("text", "passages"), *(_quote(each, words) for each in answer.passages)]
+    if answer.missing:
+        needed = ", ".join(dict.fromkeys(words.term(each.code) for each in answer.missing))
+        lines.append(words.say("text", "needed", needed=needed))
+    elif answer.status != "escalated" and any(finding.verdict == "unknown" for finding in findings):
+        lines.append(words.say("text", "ask", contact=contact))
+    return lines
+
+
+def _finding(finding: Finding, answer: Answer, words: Wording) -> str:
+    quotes = [_quote(citation, words) for citation in finding.citations if citation.quote]
+    return "\n".join([sentences([headline(finding, answer, words), finding.advice]), *quotes])
+
+
+def _quote(citation: Citation, words: Wording) -> str:
+    quoted = "\n".join(f"> {line}" for line in (citation.quote or "").splitlines())
+    return f"{quoted}\n> ({source_line(citation, words)})"
+
+
+def _warnings(answer: Answer) -> Iterable[str]:
+    """A warning that a finding already gives word for word is not said twice."""
+    findings = (*answer.findings, *answer.alternatives)
+    for warning in answer.warnings:
+        is_said = any(each.drug == warning.drug and warning.text in each.advice for each in findings)
+        if not is_said and not (warning.code == "unverified" and answer.topic == "review"):
+            yield f"{warning.drug}: {warning.text}" if warning.drug else _capital(warning.text)
+
+
+def _kidney_function(kidney: Kidney, words: Wording) -> str:
+    if kidney.dialysis:
+        return f"{_capital(words.term(f'on_{kidney.dialysis}'))}."
+    lines = [f"{line}." for line in _measures(kidney, words)] or [words.say("text", "no_estimate")]
+    if len(kidney.trend) > 1:
+        points = (
+            f"{point.creatinine:g} ({_ago(point.days_before, words)})"
+            for point in kidney.trend[:_TREND_SHOWN]
+        )
+        lines.append(words.say("text", "trend", points=", ".join(points)))
+    elif kidney.trend:
+        lines.append(words.say("text", "no_trend"))
+    return sentences([*lines, words.say("text", "stage_note") if kidney.stage else ""])
+
+
+def understood(answer: Answer, words: Wording) -> str:
+    if not answer.findings or answer.topic == "review":
+        return words.say("text", "understood", reading=words.say("topic", answer.topic))
+    readings = []
+    for finding in answer.findings:
+        route = finding.route and words.term(finding.route)
+        details = [
+            words.say("text", "assumed", route=route) if route and finding.route_assumed else route,
+            finding.form,
+            finding.indication and words.indication(finding.indication),
+        ]
+        what = words.say("text", finding.intent, drug=finding.drug)
+        readings.append(f"{what} ({', '.join(filter(None, details))})" if any(details) else what)
+    return words.say("text", "understood", reading="; ".join(dict.fromkeys(readings)))
+
+
+def _basis(answer: Answer, words: Wording) -> list[str]:
+    measures = _measures(answer.kidney, words) if answer.kidney and answer.findings else []
+    if answer.topic == "lab_result":
+        return measures
+    for finding in answer.findings:
+        if finding.measure == "crcl" and answer.kidney and finding.value not in (None, answer.kidney.crcl):
+            measures.append(words.say("text", "label_weight", drug=finding.drug, value=finding.value))
+    return [*measures, *(_input(each, words) for each in answer.inputs)]
+
+
+def _measures(kidney: Kidney, words: Wording) -> list[str]:
+    lines = []
+    if kidney.egfr is not None:
+        equation = words.term(kidney.equation or "")
+        lines.append(words.say("text", "egfr", value=kidney.egfr, equation=equation, stage=kidney.stage))
+    if kidney.crcl is not None:
+        weight = words.term(kidney.crcl_weight or "")
+        key = "crcl" if kidney.crcl_weight_kg else "crcl_stated"
+        lines.append(words.say("text", key, value=kidney.crcl, weight=weight, kg=kidney.crcl_weight_kg))
+    return lines
+
+
+def _input(given: Input, words: Wording) -> str:
+    value = (
+        words.term(given.value)
+        if isinstance(given.value, str)
+        else f"{given.comparator or ''}{given.value:g}"
+    )
+    notes = [words.term("stated")] if given.origin == "stated" else []
+    if given.name == "uacr" and not isinstance(given.value, str):
+        notes.append(albuminuria(given.value))
+    if given.days_before or (given.days_before is not None and given.origin == "record"):
+        notes += [str(given.measured_at.date())] if given.measured_at else []
+        notes.append(_ago(given.days_before, words))
+    line = sentences([words.term(given.name), value, words.term(given.unit or "")])
+    return f"{line} ({', '.join(notes)})" if notes else line
+
+
+def _ago(days: int, words: Wording) -> str:
+    return words.say("text", {0: "same_day", 1: "day_before"}.get(days, "days_before"), days=days)
+
+
+def _sources(answer: Answer, words: Wording) -> Iterable[str]:
+    citations = (each for finding in (*answer.findings, *answer.alternatives) for each in finding.citations)
+    return dict.fromkeys(source_line(citation, words) for citation in citations)
+
+
+def source_line(citation: Citation, words: Wording) -> str:
+    parts = [
+        citation.source,
+        citation.section and words.say("text", "section", section=citation.section),
+        citation.page and words.say("text", "page", page=citation.page),
+        str(citation.date) if citation.date else words.say("text", "undated"),
+        citation.approved_by and words.say("text", "site_rule", approval=citation.approved_by),
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _listed(title: str, lines: Iterable[str]) -> str:
+    items = "".join(f"\n- {line}" for line in lines)
+    return items and title + items
+
+
+def _capital(text: str) -> str:
+    """Leaves a word such as eGFR as it is."""
+    return text[0].upper() + text[1:] if text[:2].islower() and not text[1:2].isupper() else text

@@ -1,0 +1,71 @@
+"""Who is calling, and whether their role may use a route. Every refusal is an audit event."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPBearer
+
+from clinical_agent.api.rate_limit import RateLimit
+from clinical_agent.app import App
+from clinical_agent.caller import Caller, Role
+from clinical_agent.errors import ForbiddenError
+
+ANONYMOUS = "anonymous"
+
+
+def app_of(request: Request) -> App:
+    app: App = request.app.state.app
+    return app
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else "unknown"
+
+
+def throttle(request: Request, name: str) -> None:
+    limit: RateLimit = request.app.state.rate_limit
+    if wait := limit.wait_for(name):
+        detail = f"Over the limit of {limit.per_minute} requests a minute."
+        raise HTTPException(429, detail, {"Retry-After": str(wait)})
+
+
+async def authenticate(request: Request, token: str) -> Caller | None:
+    keys = app_of(request).api_keys
+    key = keys.recently_seen(token) or await asyncio.to_thread(keys.find, token)
+    if key is None:
+        return None
+    throttle(request, f"key {key.id}")
+    return key.caller(address_of(request))
+
+
+class Require(HTTPBearer):
+    """A dependency that gives the caller. It is the security scheme too, which saves resolving a second one."""
+
+    def __init__(self, *roles: Role) -> None:
+        super().__init__(scheme_name="Bearer", description="An API key from `clinical-agent keys create`.")
+        self.roles = frozenset(roles)
+
+    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        caller = await authenticate(request, token.strip()) if scheme.lower() == "bearer" else None
+        service, route = app_of(request).service, request.scope["route"].path
+        if caller is None:
+            # Throttled first, so that a stranger cannot fill the log.
+            throttle(request, f"address {address_of(request)}")
+            await service.refuse(
+                Caller(ANONYMOUS, frozenset(), address_of(request)), "unauthenticated", route=route
+            )
+            raise HTTPException(
+                401, "Send a valid key as `Authorization: Bearer KEY`.", {"WWW-Authenticate": "Bearer"}
+            )
+        if not caller.roles & self.roles:
+            await service.refuse(caller, "wrong_role", route=route)
+            raise ForbiddenError(f"This needs the role {' or '.join(sorted(self.roles))}.")
+        return caller
+
+
+Clinician = Annotated[Caller, Depends(Require("clinician"))]
+Reviewer = Annotated[Caller, Depends(Require("reviewer"))]
+Compliance = Annotated[Caller, Depends(Require("compliance"))]
+AnyRole = Annotated[Caller, Depends(Require("clinician", "reviewer", "compliance"))]

@@ -1,0 +1,51 @@
+"""Puts the routes together."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from clinical_agent import logs
+from clinical_agent.api import health, problems, queries, runs
+from clinical_agent.api.gate import Gate
+from clinical_agent.api.rate_limit import RateLimit
+from clinical_agent.app import App
+from clinical_agent.settings import Settings
+
+_YOUNG_OBJECTS = 20_000
+
+
+def create_api(app: App) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with app:
+            app.prepare()
+            # What start-up loaded lives for good, so the collector need not walk it again.
+            gc.freeze()
+            gc.set_threshold(_YOUNG_OBJECTS)
+            yield
+
+    api = FastAPI(
+        title="clinical-agent",
+        version=version("clinical-agent"),
+        description="Kidney dosing answers with masked inputs, dated sources and a provable audit log.",
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+    )
+    api.state.app = app
+    api.state.rate_limit = RateLimit(app.settings.rate_limit)
+    for router in (queries.router, runs.router):
+        api.include_router(router, responses=problems.documented(400, 401, 403, 413, 422, 429, 503))
+    api.include_router(health.router)
+    problems.install(api)
+    api.add_middleware(Gate)
+    return api
+
+
+def create_worker() -> FastAPI:
+    """What each of several worker processes runs."""
+    logs.configure()
+    return create_api(App(Settings()))

@@ -1,0 +1,43 @@
+"""The `clinical-agent` command. Exit status: 0 for any answer, 1 for a failure or refusal, 2 for a wrong call."""
+
+import logging
+import sys
+
+import typer
+
+from clinical_agent import logs
+from clinical_agent.cli import ask, demo, keys, serve, traces
+
+cli = typer.Typer(
+    help="Kidney dosing answers with masked inputs, dated sources and a provable audit log.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback's variables could hold patient data.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+audit = typer.Typer(help="Read, verify and export the audit log.", no_args_is_help=True)
+
+cli.command()(demo.demo)
+cli.command()(ask.ask)
+cli.command()(serve.serve)
+cli.command()(ask.mask)
+cli.add_typer(keys.commands, name="keys")
+cli.add_typer(audit, name="audit")
+audit.command("show")(traces.show_run)
+
+
+def main() -> None:
+    logs.configure(logging.WARNING)
+    try:
+        cli()
+    except Exception as error:
+        from clinical_agent.cli.failures import explain
+
+        message, status = explain(error)
+        typer.echo(f"clinical-agent: {message}", err=True)
+        sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

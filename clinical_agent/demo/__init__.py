@@ -1,0 +1,1 @@
+"""Invented patients, in a home folder of their own."""

@@ -1,0 +1,29 @@
+"""Refusals that a door reports to its caller. No message repeats the caller's input."""
+
+
+class RefusedError(Exception):
+    """A request that cannot be served as it stands."""
+
+
+class BadRequestError(RefusedError):
+    pass
+
+
+class ForbiddenError(RefusedError):
+    pass
+
+
+class NotFoundError(RefusedError):
+    pass
+
+
+class ConflictError(RefusedError):
+    pass
+
+
+class OverloadedError(RefusedError):
+    pass
+
+
+class SetupError(Exception):
+    """A setting, or a file that a setting names, is wrong."""

@@ -1,0 +1,1 @@
+"""Planners propose steps. None runs a tool or writes an answer."""

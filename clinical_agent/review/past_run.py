@@ -1,0 +1,53 @@
+"""A logged run, read back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from audit.events import RUN_FINISHED, Event
+from audit.reading import AuditReader, RunSummary
+from clinical_agent.agent.answer import Answer
+from clinical_agent.errors import ConflictError, NotFoundError
+from clinical_agent.privacy.sealing import Keyring
+from clinical_agent.sealed import SEALED_QUESTION, SEALED_RECORD, SealedQuestion, SealedRecord
+
+
+@dataclass(frozen=True)
+class PastRun:
+    summary: RunSummary
+    events: list[Event]
+
+    @classmethod
+    def load(cls, reader: AuditReader, run_id: str) -> "PastRun":
+        """Blocks."""
+        summary = reader.run(run_id)
+        if summary is None:
+            raise NotFoundError("No run has that id.")
+        return cls(summary, reader.events_of(run_id))
+
+    def body(self, kind: str) -> dict[str, Any]:
+        """That of the first event of a kind; empty if there is none, or it was erased."""
+        return next((event.body or {} for event in self.events if event.kind == kind), {})
+
+    @property
+    def is_fork(self) -> bool:
+        return "fork" in self.summary.labels.get("channel", ())
+
+    @cached_property
+    def answer(self) -> Answer | None:
+        logged = self.body(RUN_FINISHED).get("answer")
+        return Answer.model_validate(logged) if logged else None
+
+    def sealed_question(self, keyring: Keyring) -> SealedQuestion:
+        token = self.body("question").get("sealed")
+        if token is None:
+            raise ConflictError("This run's question was erased or never logged.")
+        return SEALED_QUESTION.validate_json(keyring.unseal(token, context=self.summary.id))
+
+    def sealed_record(self, keyring: Keyring) -> SealedRecord:
+        token = self.body(RUN_FINISHED).get("sealed")
+        return (
+            SEALED_RECORD.validate_json(keyring.unseal(token, context=self.summary.id))
+            if token
+            else SealedRecord()
+        )

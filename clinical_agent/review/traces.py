@@ -1,0 +1,132 @@
+"""Reads runs out of the log for those who may see them. Each read is logged before it is answered."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from audit.events import REFUSAL, REVEAL, RUN_STARTED, RUNS_LISTED, TRACE_READ, Entry, Event
+from audit.log import AuditLog
+from audit.reading import AuditReader, RunFilter, RunSummary
+from clinical_agent.agent.answer import Answer
+from clinical_agent.caller import Caller
+from clinical_agent.errors import BadRequestError, ForbiddenError
+from clinical_agent.privacy.masker import Masker, MaskingSession
+from clinical_agent.privacy.sealing import Keyring
+from clinical_agent.review.past_run import PastRun
+from clinical_agent.review.views import Revealed, RunInfo, RunPage, Trace, TraceEvent
+from clinical_agent.sealed import restored
+
+THOUGHT_KINDS = frozenset({"thought", "plan", "model.call"})
+_AUDITORS = frozenset({"reviewer", "compliance"})
+_COMMIT_GRACE_S = 5
+
+
+@dataclass(frozen=True)
+class Traces:
+    reader: AuditReader
+    log: AuditLog
+    keyring: Keyring
+    masker: Masker
+    timeout_s: float
+    everyone_sees_thoughts: bool
+
+    async def load(self, run_id: str) -> PastRun:
+        """Unchecked and unlogged: for code that does both itself."""
+        return await asyncio.to_thread(PastRun.load, self.reader, run_id)
+
+    async def read(self, caller: Caller, run_id: str) -> Trace:
+        run = await self.load(run_id)
+        is_own = "clinician" in caller.roles and caller.asked(run.summary.actor) and not run.is_fork
+        if not is_own and not caller.roles & _AUDITORS:
+            await self.note(caller, run, Entry(REFUSAL, {"reason": "not_own_run", "address": caller.address}))
+            raise ForbiddenError("A clinician may read only their own runs.")
+        await self.note(caller, run, Entry(TRACE_READ, {"address": caller.address, "restored": is_own}))
+
+        question, answer = run.body("question").get("text"), run.answer
+        if is_own and question is not None:
+            question, answer = run.sealed_question(self.keyring).question, self._restored(run)
+        events = [
+            event for event in run.events if self.shows_thoughts(caller) or event.kind not in THOUGHT_KINDS
+        ]
+        keys = dict.fromkeys(key for event in events for key in event.refs)
+        sources = await asyncio.to_thread(lambda: {key: self.reader.source(key) for key in keys})
+        info = dict(self.info(run.summary))
+        return Trace(
+            **info, question=question, answer=answer, events=tuple(map(_shown, events)), sources=sources
+        )
+
+    async def list(
+        self, caller: Caller, filter: RunFilter, cursor: str | None = None, limit: int = 50
+    ) -> RunPage:
+        if not caller.roles & _AUDITORS:
+            filter = replace(filter, actor=caller.actor)
+        page = await asyncio.to_thread(self.reader.runs, filter, cursor, limit)
+        entry = Entry(RUNS_LISTED, {"address": caller.address, "runs": len(page.runs)})
+        await self.log.append(entry, actor=caller.actor, patient=filter.patient)
+        return RunPage(runs=tuple(map(self.info, page.runs)), next_cursor=page.next_cursor)
+
+    async def reveal(self, caller: Caller, run_id: str, reason: str) -> Revealed:
+        if not reason.strip():
+            raise BadRequestError("A reveal needs a reason.")
+        run = await self.load(run_id)
+        asked = run.sealed_question(self.keyring)
+        masking = self.masking_for(run)
+        placeholders = dict(masking.placeholders)
+        await self.note(
+            caller, run, Entry(REVEAL, {"reason": masking.mask(reason), "address": caller.address})
+        )
+        patient = asked.patient
+        return Revealed(
+            run_id=run.summary.id,
+            question=asked.question,
+            patient_id=patient.id if patient else None,
+            names=patient.names if patient else (),
+            birth_date=patient.birth_date if patient else None,
+            as_of=asked.as_of,
+            placeholders=placeholders,
+            answer=self._restored(run),
+        )
+
+    def masking_for(self, run: PastRun) -> MaskingSession:
+        """Masks text about a past run with that run's patient and numbering."""
+        asked = run.sealed_question(self.keyring) if run.body("question") else None
+        placeholders = run.sealed_record(self.keyring).placeholders
+        masking = self.masker.session(asked.patient if asked else None, placeholders)
+        if asked and not run.summary.finished:
+            masking.mask(asked.question)
+        return masking
+
+    async def note(self, caller: Caller, run: PastRun, *entries: Entry) -> None:
+        await self.log.append(*entries, actor=caller.actor, run=run.summary.id, patient=run.summary.patient)
+
+    def shows_thoughts(self, caller: Caller) -> bool:
+        return self.everyone_sees_thoughts or bool(caller.roles & _AUDITORS)
+
+    def info(self, run: RunSummary) -> RunInfo:
+        # No server can see another's runs, so an unfinished one counts as running until its deadline.
+        is_over = datetime.now(UTC) - run.started_at > timedelta(seconds=self.timeout_s + _COMMIT_GRACE_S)
+        labels = dict(run.labels)
+        (status,) = labels.pop("status", None) or ("interrupted" if is_over else "running",)
+        (channel,) = labels.pop("channel", ("query",))
+        return RunInfo(
+            run_id=run.id,
+            started_at=run.started_at,
+            actor=run.actor,
+            patient=run.patient,
+            status=status,
+            channel=channel,
+            labels=labels,
+        )
+
+    def _restored(self, run: PastRun) -> Answer | None:
+        if run.answer is None:
+            return None
+        contact = run.body(RUN_STARTED).get("policy", {}).get("pharmacy_contact")
+        return restored(
+            run.answer, run.sealed_question(self.keyring).as_of, run.sealed_record(self.keyring), contact
+        )
+
+
+def _shown(event: Event) -> TraceEvent:
+    body = event.body and {name: value for name, value in event.body.items() if name != "sealed"}
+    return TraceEvent(seq=event.seq, time=event.time, kind=event.kind, actor=event.actor, body=body)

@@ -1,0 +1,56 @@
+"""Runs as the API shows them."""
+
+from datetime import date, datetime
+from typing import Any
+
+from pydantic import Field
+
+from clinical_agent.agent.answer import Answer
+from tools.values import Value
+
+
+class RunInfo(Value):
+    run_id: str
+    started_at: datetime
+    actor: str
+    patient: str | None = Field(description="A keyed pseudonym.")
+    status: str = Field(description="An answer's status, or running, interrupted, cancelled or failed.")
+    channel: str = Field(
+        description="query, hook (from an EHR) or fork (a reviewer's experiment, never advice)."
+    )
+    labels: dict[str, tuple[str, ...]]
+
+
+class RunPage(Value):
+    runs: tuple[RunInfo, ...]
+    next_cursor: str | None
+
+
+class TraceEvent(Value):
+    seq: int
+    time: datetime
+    kind: str
+    actor: str
+    body: dict[str, Any] | None = Field(description="Masked. Null once erased.")
+
+
+class Trace(RunInfo):
+    """`question` and `answer` are restored only for the clinician who asked."""
+
+    question: str | None
+    answer: Answer | None
+    events: tuple[TraceEvent, ...]
+    sources: dict[str, dict[str, Any] | None] = Field(
+        description="Each rule and passage as it was then, by id."
+    )
+
+
+class Revealed(Value):
+    run_id: str
+    question: str
+    patient_id: str | None
+    names: tuple[str, ...]
+    birth_date: date | None
+    as_of: datetime
+    placeholders: dict[str, str]
+    answer: Answer | None
