@@ -1,0 +1,1 @@
+"""The documents that a site adds: reading them, cutting them into passages and searching those."""
