@@ -32,10 +32,40 @@ GENERIC = re.compile(
 )
 KOREAN_KINDS = {"PERSON", "RRN", "FRN", "PHONE", "ADDRESS", "EMAIL"}
 MEDICAL_DOCUMENTS = ("병원 진료기록", "처방전", "건강검진")
-LOCALES = (
-    "cs_CZ da_DK de_DE en_IN en_KE en_NG en_NZ en_PK en_TH es_MX et_EE fi_FI fr_FR ga_IE hr_HR hu_HU id_ID ig_NG "
-    "it_IT ja_JP lt_LT nl_NL pl_PL pt_BR ro_RO sw tr_TR uz_UZ vi_VN yo_NG zh_CN zu_ZA"
-).split()
+LOCALES = [
+    "cs_CZ",
+    "da_DK",
+    "de_DE",
+    "en_IN",
+    "en_KE",
+    "en_NG",
+    "en_NZ",
+    "en_PK",
+    "en_TH",
+    "es_MX",
+    "et_EE",
+    "fi_FI",
+    "fr_FR",
+    "ga_IE",
+    "hr_HR",
+    "hu_HU",
+    "id_ID",
+    "ig_NG",
+    "it_IT",
+    "ja_JP",
+    "lt_LT",
+    "nl_NL",
+    "pl_PL",
+    "pt_BR",
+    "ro_RO",
+    "sw",
+    "tr_TR",
+    "uz_UZ",
+    "vi_VN",
+    "yo_NG",
+    "zh_CN",
+    "zu_ZA",
+]
 PRESIDIO = """
 import json, resource, sys, time
 import tldextract

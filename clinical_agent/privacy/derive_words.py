@@ -17,7 +17,7 @@ _ADDRESS = re.compile(r"\S*(?:www\.|://|@|\.com|\.gov|\.org)\S*")
 _LOWER_CASE = re.compile(r"(?<![\w'’])[a-z]{3,}(?!\w)")
 # These sections name authors, makers and towns.
 _SKIPPED = re.compile("references|package_label|openfda|_table$")
-_FREQUENT, _SEEN = 12, 2
+_FREQUENT = 12  # labels
 
 
 def derive(labels_path: Path) -> str:
@@ -43,7 +43,7 @@ def derive(labels_path: Path) -> str:
     lists = {
         "products": products,
         "frequent": {word for word in usable if counts[word] >= _FREQUENT},
-        "seen": {word for word in usable if _SEEN <= counts[word] < _FREQUENT},
+        "seen": {word for word in usable if _FREQUENT > counts[word] >= (1 if len(word) > 7 else 2)},
     }
     heading = f"# Derived by derive_words.py from {len(labels):,} openFDA drug labels (public domain).\n"
     return heading + "".join(

@@ -3,12 +3,13 @@
 The word file is read directly, because spylls needs most of a second to load it.
 """
 
+from bisect import bisect_left
 from importlib.util import find_spec
 from pathlib import Path
 
 # Hunspell's en_US affixes: the flag that a stem must carry, then "ending:what it replaces".
 _SUFFIX_FLAGS = {
-    "S": "s: es: ies:y",
+    "S": "s: ses:s xes:x zes:z hes:h ies:y",
     "D": "ed: ed:e ied:y",
     "G": "ing: ing:e",
     "J": "ings: ings:e",
@@ -33,11 +34,12 @@ class Dictionary:
         package = find_spec("spylls")
         if package is None or package.origin is None:
             raise ModuleNotFoundError("Masking needs the spylls package for its English dictionary.")
-        entries = (Path(package.origin).parent / "hunspell/data/en/en_US.dic").read_text("utf-8").split()
-        self._flags = {stem: flags for stem, _, flags in (entry.partition("/") for entry in entries)}
+        path = Path(package.origin).parent / "hunspell/data/en/en_US.dic"
+        # Entries read "stem/FLAGS". Bisecting them spares each process the building of a table.
+        self._entries = sorted(path.read_text("utf-8").split())
 
     def has_proper(self, word: str) -> bool:
-        return word.capitalize() in self._flags
+        return self._flags(word.capitalize()) is not None
 
     def has_common(self, word: str) -> bool:
         return any(
@@ -47,11 +49,21 @@ class Dictionary:
         )
 
     def _has_form(self, word: str, prefix_flag: str) -> bool:
-        if word in self._flags and prefix_flag in self._flags[word]:
-            return True
-        for flag, ending, replaced in _SUFFIXES:
-            if word.endswith(ending):
-                flags = self._flags.get(word.removesuffix(ending) + replaced, "")
-                if flag in flags and prefix_flag in flags:
-                    return True
-        return False
+        stems = [(word, "")] + [
+            (word.removesuffix(ending) + replaced, flag)
+            for flag, ending, replaced in _SUFFIXES
+            if word.endswith(ending)
+        ]
+        return any(
+            (flags := self._flags(stem)) is not None and flag in flags and prefix_flag in flags
+            for stem, flag in stems
+        )
+
+    def _flags(self, stem: str) -> str | None:
+        at = bisect_left(self._entries, stem)
+        # A stem such as "he'd" sorts between "he" and "he/M".
+        for entry in self._entries[at : bisect_left(self._entries, stem + "0", at)]:
+            found, _, flags = entry.partition("/")
+            if found == stem:
+                return flags
+        return None

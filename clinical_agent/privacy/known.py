@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import permutations
 
-from clinical_agent.privacy.medicine import is_eponym, is_in_a_drugs_place, is_quantity
+from clinical_agent.privacy.medicine import (
+    LISTED_EPONYMS,
+    is_eponym,
+    is_in_a_drugs_place,
+    is_quantity,
+    owns_something,
+)
 from clinical_agent.privacy.passage import Passage
 from clinical_agent.privacy.people import extent, is_in_a_names_place
 from clinical_agent.privacy.text import Span, fold, is_hangul, squeeze, tidy
@@ -17,6 +23,7 @@ _ALPHANUMERIC = re.compile(r"[^\W_]")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _TITLES = ENGLISH["titles"] | ENGLISH["sure titles"] | {"md", "phd", "jr", "sr"}
 _EVERYDAY = (Sort.FUNCTION, Sort.CLINICAL, Sort.GENERAL, Sort.EPONYM)
+_BEFORE_A_PATIENT = ENGLISH["roles"] | ENGLISH["giving"] - {"dose", "dosing"} | {"ask", "tell", "check"}
 _WIDEST_GAP = 3
 
 
@@ -29,10 +36,10 @@ class KnownIdentifiers:
         self._initials: set[str] = set()
         if patient is None:
             return
-        for address in patient.addresses:
-            self._add_address(address)
         for name in patient.names:
             self._add_name(name)
+        for address in patient.addresses:
+            self._add_address(address)
         for number in (patient.id, *patient.numbers):
             self._add_value("ID", number)
         for contact in patient.contacts:
@@ -77,7 +84,7 @@ class KnownIdentifiers:
 
     def _add_parts(self, parts: list[str]) -> None:
         for part in parts:
-            if len(part) < 2:
+            if len(part) < 2 or part in self._words:
                 continue
             if is_hangul(part[0]):
                 # The given name alone is a usual way to speak of someone.
@@ -93,7 +100,7 @@ class KnownIdentifiers:
             words = line.split()
             if len(words) == 1 and line.isascii() and words[0].isalpha():
                 if len(words[0]) > 3:
-                    self._words[words[0]] = "ADDRESS"
+                    self._words.setdefault(words[0], "ADDRESS")
                 continue
             numbers = [word for word in words if word.isdecimal()]
             streets = [" ".join(words[1:])] if len(words) > 2 and words[0].isdecimal() else []
@@ -116,7 +123,10 @@ class KnownIdentifiers:
 
     def _find_squeezed(self, passage: Passage, values: list[str]) -> Iterator[Span]:
         view = passage.view
-        offsets = [found.start() for found in _ALPHANUMERIC.finditer(view) for _ in squeeze(found[0])]
+        offsets = [found.start() for found in _ALPHANUMERIC.finditer(view)]
+        if not view.isascii():
+            # "ß" squeezes to two letters, and a combining mark to none.
+            offsets = [offset for offset in offsets for _ in squeeze(view[offset])]
         for value in values:
             at = passage.squeezed.find(value)
             while at >= 0:
@@ -129,9 +139,11 @@ class KnownIdentifiers:
         written = passage.view[start:end]
         if written in self._words or len(written) > len(value) * _WIDEST_GAP:
             return False  # a whole word is judged by `_find_words`, with its neighbours
+        if len(value) == 2:
+            return written == value
         if value.isdecimal():
             return written.isdecimal() or len(value) > 6 or not is_quantity(passage.view, start, end)
-        # "Anna Lee" is not in "an ankle", nor "Theron" in "the Ron": but ordinary words may spell a name.
+        # Small words may spell a name by chance: "Anita" in "an it a", "Heather" in "he at her".
         words = passage.between(start, end)
         return not (
             self._squeezed[value] == "NAME"
@@ -156,53 +168,46 @@ class KnownIdentifiers:
     def _means_something_else(self, passage: Passage, index: int) -> bool:
         """A patient named Parkinson, Stone or Will may also have Parkinson's disease or a kidney stone."""
         word = passage[index]
-        neighbours = [
-            passage[other]
-            for other in (index - 1, index + 1)
-            if passage[max(index, other)].gap in (" ", "-", ", ", ". ") and passage[other].key
-        ]
-        beside_own = any(other.key in self._words and other.key != word.key for other in neighbours)
-        if is_in_a_names_place(passage, index) or (beside_own and not is_eponym(passage, index)):
+        if is_in_a_names_place(passage, index):
             return False
-        if is_eponym(passage, index) and (
-            word.key in ENGLISH["eponyms"] or word.key in ENGLISH["surname eponyms"]
-        ):
-            return self._words.get(passage.before(index)) != "NAME"
+        if word.key in LISTED_EPONYMS and is_eponym(passage, index):
+            return passage.before(index) not in self._words
+        if self._is_beside_another(passage, index):
+            return False
         if word.sort is Sort.DRUG:
             return is_in_a_drugs_place(passage, index)
         if word.sort is Sort.EPONYM:
-            described = passage.before(index) in ("has", "with", "of", "a", "known", "advanced")
-            owns = word.possessive and passage.after(index) and passage[index + 1].sort is not Sort.FUNCTION
-            return described and not owns
-        if word.sort not in _EVERYDAY or word.possessive:
-            return False
-        if (
-            passage.cased
-            and word.capitalised
-            and not word.opens_sentence
-            and passage[index + 1].sort is not Sort.NUMBER
-        ):
+            return passage.before(index) in ("has", "a", "known") and not owns_something(passage, index)
+        if word.sort not in _EVERYDAY or word.possessive or (passage.is_marked(index) and len(word.key) > 2):
             return False
         if word.sort is Sort.FUNCTION:
-            return passage.before(index) != "for" or bool(passage.after(index))
+            ends_with_it = passage.before(index) == "for" and not passage.after(index)
+            return not (ends_with_it or passage.is_marked(index))
         return _is_in_a_phrase(passage, index)
+
+    def _is_beside_another(self, passage: Passage, index: int) -> bool:
+        return any(
+            passage[max(index, other)].gap.strip(" ") in ("", "-", ",")
+            and passage[other].key in self._words
+            and passage[other].key != passage[index].key
+            for other in (index - 1, index + 1)
+        )
 
 
 def _is_in_a_phrase(passage: Passage, index: int) -> bool:
-    """Whether an everyday word has a neighbour that it describes or completes: "white cells", "kidney stone"."""
+    """Whether an everyday word describes or completes a neighbour: "white cells", "kidney stone"."""
     before, after = passage.before(index), passage.after(index)
-    if before in ENGLISH["roles"] or before in ENGLISH["patient verbs"] or before in ("give", "ask", "tell"):
+    if before in _BEFORE_A_PATIENT or after.removesuffix("s") in ENGLISH["patient verbs"]:
         return False
-    if before in ("a", "an", "the", "per", "too", "very") or (
-        before and passage[index - 1].sort in (Sort.CLINICAL, Sort.NUMBER)
-    ):
+    if len(passage[index].key) < 3 and passage[index + 1].sort is Sort.NUMBER:
+        return True  # "Na 131"
+    if before in ("a", "an", "the", "per", "too", "very"):
         return True
-    acts = (
-        after.removesuffix("s") in ENGLISH["patient verbs"]
-        or after in ENGLISH["measures"]
-        and passage[index].key not in ("low", "white")
-    )
-    return bool(after) and not acts and passage[index + 1].sort in (Sort.CLINICAL, Sort.GENERAL)
+    if before and passage[index - 1].sort in (Sort.CLINICAL, Sort.NUMBER):
+        return True
+    # "stone egfr 30" opens with the name; "low egfr" does not.
+    reports_a_value = passage[index + 2].sort is Sort.NUMBER
+    return bool(after) and passage[index + 1].sort in (Sort.CLINICAL, Sort.GENERAL) and not reports_a_value
 
 
 def _is_short_number(passage: Passage, index: int) -> bool:

@@ -1,56 +1,62 @@
-"""Korean names, dates, addresses and facilities. Numbers and contacts are found by `patterns`.
+"""Korean names, dates, addresses and facilities. Numbers and contacts have finders of their own.
 
 Korean has no capitals, and a name is followed by particles without a space. A name is recognised by its shape
 (a surname and two name syllables), and the more its neighbours say, the less is asked of the shape.
 """
 
-import re
 from collections.abc import Collection, Iterator
 
 from clinical_agent.privacy.medicine import is_quantity
-from clinical_agent.privacy.text import Span
+from clinical_agent.privacy.text import Regex, Span
 from clinical_agent.privacy.vocabulary import word_lists
 
 _LISTS = word_lists("korean")
 _ROLES = _LISTS["roles"] | _LISTS["labels"] | _LISTS["titles"]
 _NO_NAMES = _LISTS["common"] | _LISTS["words"] | _ROLES
 
-_TOKEN = re.compile("[가-힣]+")
-_PARTICLES = re.compile(
-    "(?:께서|께|에게서?|한테서?|이라고|라고|이라는|이며|이고|입니다|이에요|예요|인데요?|이요|이랑|으로|[은는이가을를의과와도만로랑에아야])?[는도만요]?"
+_TOKEN = Regex("[가-힣]+")
+_PARTICLES = Regex(
+    "(?:께서|께|에게서?|한테서?|이라고|라고|이라는|이며|이고|입니다"
+    "|이에요|예요|인데요?|이요|이랑|으로|[은는이가을를의과와도만로랑에아야])?[는도만요]?"
 )
-_HONORIFIC = re.compile(" ?(?:님|씨|귀하)|(?:군|양)(?![가-힣])")
-_ROLE_AFTER = re.compile(f" ?(?:환자|환아|보호자|고객|의사|{'|'.join(sorted(_LISTS['titles']))})")
-_DETAILS_AFTER = re.compile(
-    r" ?[(,/] ?(?:[남여mf](?:자|성)?[ ,/)]|만 ?\d|\d{1,3} ?[세/]|01\d|\d{6}-|인\)|서명\))"
-)
-_WORD_BEFORE = re.compile(r"([가-힣]{1,8}?)(?:은|는)?(\)? ?[:|] {0,3}| {1,3}| ?\()$")
+_HONORIFIC = Regex(" ?(?:님|귀하)|씨| 씨(?=[는가를의와도께에한]|[^가-힣]|$)|(?:군|양)(?![가-힣])")
+_ROLE_AFTER = Regex(f" ?(?:환자|환아|보호자|고객|의사|{'|'.join(sorted(_LISTS['titles']))})")
+_DETAILS_AFTER = Regex(r" ?[(,/] ?(?:[남여mf](?:자|성)?[ ,/)]|만 ?\d|\d{1,3} ?[세/]|01\d|\d{6}-|인\)|서명\))")
+_WORD_BEFORE = Regex(r"([가-힣]{1,8}?)(?:은|는)?(\)? ?[:|] {0,3}| {1,3}| ?\()$")
 
-_DATE = re.compile(
+# A foreign name is followed by its sound in Korean script: "성명: Ada Obi (아다 오비)".
+_FOREIGN_NAME = Regex(r"(?:성명|이름|환자명?) ?: ?([a-z][a-z ,.'-]{1,40}[a-z]) ?\(([가-힣][가-힣 ]{1,20})\)")
+
+_DATE = Regex(
     r"(?<![\d.])(?:(?:\d{4}|\d\d) ?년 ?\d\d? ?월(?: ?\d\d? ?일)?|\d\d? ?월(?: ?\d\d? ?일)?|(?:\d{4}|\d\d) ?년 ?생)"
 )
-_PLATE = re.compile(r"(?<!\d)\d{2,3}[가-마거-머버-저고-모보-조구-무부-주바-자하허호배] ?\d{4}(?!\d)")
-_ROOM = re.compile(r"(?<![\d제])(?:\d{1,4} ?병?동 ?)?\d{3,4} ?호실?")
+_PLATE = Regex(r"(?<!\d)\d{2,3}[가-마거-머버-저고-모보-조구-무부-주바-자하허호배] ?\d{4}(?!\d)")
+_ROOM = Regex(r"(?<![\d제])(?:\d{1,4} ?병?동 ?)?\d{3,4} ?호실?")
 
 _PROVINCE = rf"(?:{'|'.join(sorted(_LISTS['provinces']))})(?:특별자치[시도]|특별시|광역시|시|도)?"
-_ADDRESS_PART = re.compile(
+_ADDRESS_PART = Regex(
     rf"(?P<province>{_PROVINCE})(?![가-힣])"
-    r"|(?P<road>[가-힣][가-힣\d.]{0,11}(?<!으)(?:로|길)(?: ?\d{1,4}[가-힣]?길)? ?(?:지하 ?)?\d{1,5}(?:-\d{1,4})?(?![\d.]\d|\d))"
-    r"|(?P<lot>[가-힣][가-힣\d]{0,6}[동리가] (?:산 ?)?\d{1,5}(?:-\d{1,4})?(?:번지)?(?![\d.]\d|\d))"
+    r"|(?P<road>\d?[가-힣][가-힣\d.]{0,11}(?<!으)(?:로|길)(?: ?\d{1,4}[가-힣]?길|\d가)?"
+    r" ?(?:지하 ?)?\d{1,5}(?:-\d{1,4})?(?![\d.]\d|\d))"
+    r"|(?P<lot>[가-힣][가-힣\d]{0,6}[동리가면읍] (?:산 ?)?\d{1,5}(?:-\d{1,4})?(?:번지)?(?![\d.]\d|\d))"
     r"|(?P<area>[가-힣][가-힣\d]{0,5}?[시군구읍면동])(?=(?:에서?|의|으?로|입니다)?(?![가-힣]))"
 )
-_ADDRESS_DETAIL = re.compile(
-    r",? ?(?:[가-힣a-z][가-힣a-z\d]{1,15} ){0,2}?(?:(?:지하 ?|[a-z])?\d{1,4} ?[동층호]|[a-z가나다]동|\d{1,4}-\d{3,4}(?![\d-]))"
-    r"|,? ?[가-힣a-z\d]{0,15}(?:아파트|빌라|빌딩|타워|오피스텔|맨션)| ?\([가-힣\d]{1,8}[동가](?:, ?[^()\n]{1,20})?\)"
+_ADDRESS_DETAIL = Regex(
+    r",? ?(?:[가-힣a-z][가-힣a-z\d]{1,15} ){0,2}?"
+    r"(?:(?:지하 ?|[a-z제])?\d{1,4} ?(?:[동층호차]|단지)|[a-z가나다]동|\d{1,4}-\d{3,4}(?![\d-]))"
+    r"|,? ?[가-힣a-z\d]{0,15}(?:아파트|빌라|빌딩|타워|오피스텔|맨션)"
+    r"| ?\([가-힣\d]{1,8}[동가](?:[, ][^()\n]{1,20})?\)"
 )
-_TOKEN_START = re.compile("(?<![가-힣])[가-힣]")
-_COUNTED = re.compile(" ?(?:[회일주개알정년세시분번명원]|[a-z%])")
-_LIVES = re.compile("(?:에서?)? ?(?:사는|사시는|살고|거주)")
-_FACILITY = re.compile(r"(?<![가-힣])([가-힣]{2,14}?)(?:병원|의원|약국|의료원|보건소|요양원|클리닉|센터)")
+_TOKEN_START = Regex("(?<![가-힣])[가-힣]")
+_COUNTED = Regex(" ?(?:[회일주개알정년세시분번명원]|[a-z%])")
+_LIVES = Regex("(?:에서?)? ?(?:사는|사시는|살고|거주)")
+_FACILITY = Regex(r"(?<![가-힣])([가-힣]{2,14}?)(?:병원|의원|약국|의료원|보건소|요양원|클리닉|센터)")
 
 
 def find_korean(view: str, kept: Collection[str]) -> Iterator[Span]:
     yield from _names(view, kept)
+    for found in _FOREIGN_NAME.finditer(view):
+        yield from (Span(*found.span(group), "NAME") for group in (1, 2))
     yield from _addresses(view)
     for found in _FACILITY.finditer(view):
         if found[1] not in _LISTS["general facilities"]:
@@ -96,7 +102,8 @@ def _is_name(view: str, start: int, name: str, rest: str, cue: str, separator: s
     ):
         return not _is_word(name) or labelled
     if not surnamed or len(given) > 2:
-        return False
+        # A longer name, such as 강다니엘, has no shape to go by.
+        return surnamed and len(given) == 3 and not rest and labelled and name[:2] not in _NO_NAMES
     if not given:
         return role_after and not rest and name in "김박최윤권황송홍류곽"
     details = _DETAILS_AFTER.match(view, end) is not None

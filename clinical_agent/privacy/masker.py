@@ -7,9 +7,12 @@ from collections.abc import Callable, Collection, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from clinical_agent.privacy.ages import GREAT_AGE, find_great_ages
+from clinical_agent.privacy.contacts import find_contacts
+from clinical_agent.privacy.dates import find_dates
 from clinical_agent.privacy.known import KnownIdentifiers
+from clinical_agent.privacy.numbers import find_numbers
 from clinical_agent.privacy.passage import Passage
-from clinical_agent.privacy.patterns import GREAT_AGE, find_patterns
 from clinical_agent.privacy.people import find_people
 from clinical_agent.privacy.places import find_places
 from clinical_agent.privacy.site import KIND, SiteMasking
@@ -59,7 +62,8 @@ class Masker:
             for found in pattern.regex.finditer(text)
             if found[0]
         ]
-        spans += find_patterns(passage)
+        for find in (find_great_ages, find_dates, find_contacts, find_numbers):
+            spans += find(passage)
         if not text.isascii() and any(map(is_hangul, text)):
             # Its patterns are slow to compile, and many sites never need them.
             from clinical_agent.privacy.korean import find_korean
@@ -76,7 +80,10 @@ class Masker:
 
 
 class MaskingSession:
-    """One run's placeholders. Mask the question first, so that anything typed in it is seen before numbering."""
+    """One run's placeholders.
+
+    Mask the question first: a placeholder typed in it must be seen before any is issued.
+    """
 
     def __init__(
         self, scan: Callable[[str], _Scan], known: KnownIdentifiers, placeholders: Mapping[str, str]
@@ -131,14 +138,15 @@ class MaskingSession:
                 self._known.learn(span.kind, text[span.start : span.end])
         if known := self._known.find(passage):
             spans = merge(known + spans)
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end, kind in spans:
             pieces += text[done:start], kind if kind == GREAT_AGE else self.conceal(kind, text[start:end])
             done = end
         return "".join(pieces) + text[done:]
 
     def _set_aside(self, found: re.Match[str]) -> str:
-        """Hide a placeholder from the finders. One that was not issued here is reserved to stand for itself."""
+        """Hide a placeholder from the finders. One not issued here is reserved to stand for itself."""
         placeholder = found[0]
         if placeholder not in self._values:
             self._values[placeholder] = placeholder

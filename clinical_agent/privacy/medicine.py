@@ -1,56 +1,45 @@
 """Recognises medicine that looks like an identifier: quantities, eponyms and drugs that no list holds."""
 
-import re
-
 from clinical_agent.privacy.passage import Passage
+from clinical_agent.privacy.text import Regex
 from clinical_agent.privacy.vocabulary import ENGLISH, Sort
 
-UNIT = (
-    r" ?(?:(?:[mμunpk]?g|mcg|gm|[mμud]l|[mμunp]?mol|meq|m?iu|u|units?|lbs?|cm|mm|mmhg|cc|kcal|cells|copies|cfu"
-    r"|(?:milli|micro|kilo)?grams?|tabs?|tablets?|caps?|capsules?|pills?|puffs?|doses?|strength|ns"
+UNIT = Regex(
+    r" ?(?:(?:[mμunpk]?g|mcg|gm|[mμud]l|[mμunp]?mol|meq|m?iu|u|units?|lbs?|cm|mm|mmhg|cc|kcal|cells|copies"
+    r"|cfu|(?:milli|micro|kilo)?grams?|tabs?|tablets?|caps?|capsules?|pills?|puffs?|doses?|strength|ns"
     r"|hours?|hrs?|days?|weeks?|wks?|months)(?![a-z0-9])|%|/ ?(?:[mμud]?l|mcl|mm|min|hpf|day|d|kg)(?![a-z])"
     r"|단위|밀리|그램|정(?![가-힣]))"
 )
-_UNIT = re.compile(UNIT)
-_LAST_WORD = re.compile(r"([a-z]+|혈소판|백혈구)(?: (?:is|of|was|at|now|count|level))?[은는이가 :=<>~]{0,4}$")
-_DOSE = re.compile(r" +\d[\d.,/-]{0,12} ?(?:mg|mcg|[μu]g|g|units?|iu|meq|ml)(?![a-z]| ?/ ?(?:[dm]?l|min))")
+_LAST_WORD = Regex(r"([a-z]+|혈소판|백혈구)(?: (?:is|of|was|at|now|count|level))?[은는이가 :=<>~]{0,4}$")
+# A dose with its unit, a strength such as "25/100", or a bare dose with its route or frequency.
+_DOSE = Regex(
+    r" +(?:\d[\d.,/-]{0,12} ?(?:mg|mcg|[μu]g|g|units?|iu|meq|ml)(?![a-z]| ?/ ?(?:d?l|min))"
+    r"|[\d.]{1,5}/[\d.]{2,4}(?![\d/])|[\d.]{1,5} (?:iv|po|sc|[bt]id|qid|q\d|daily|day pack)|\d{1,3} unt\b)"
+)
 
 _MEASURES = ENGLISH["measures"] | {"혈소판", "백혈구"}
-_LISTED_EPONYMS = ENGLISH["eponyms"] | ENGLISH["surname eponyms"]
+LISTED_EPONYMS = ENGLISH["eponyms"] | ENGLISH["surname eponyms"]
 _HEADS = ENGLISH["heads"] | ENGLISH["weak heads"]
-_NAMELIKE = (Sort.PROPER, Sort.UNKNOWN)
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-# Only a drug follows the first of these. A drug or a patient may follow the second: "start Okonkwo on …".
-_TAKING = _words(
-    "take takes taking took tolerate tolerates receive receives receiving use using try add adding"
-)
-_GIVING = _words(
-    "start starting started restart resume give giving given prescribe prescribing prescribed continue continuing "
-    "stop stopping hold holding dose dosing administer initiate increase reduce adjust have get"
-)
+_HEADS_OF_ANY_NAME = ENGLISH["heads"] | {"score", "index", "trial", "study", "protocol", "procedure", "risk"}
+# "Okonkwo's catheter" is the patient's own.
+_OWNED_HEADS = frozenset(("aneurysm", "angina", "catheter", "cyst", "fracture", "lymphoma", "ulcer"))
 _LEADS_TO_DRUG = {
-    "of": _words("dose doses dosage dosing mg course use instead trial"),
-    "to": _words("allergic allergy switch switching switched alternative alternatives reaction"),
-    "on": _words("is be stay remain currently already also now started him her them patient pt he she been"),
+    "of": ENGLISH["before of"],
+    "to": ENGLISH["before to"],
+    "on": ENGLISH["before on"] | {""},
 }
-_OF_A_DRUG = _words(
-    "dose doses dosing dosage tablet tablets capsule capsules injection infusion cream allergy therapy po iv "
-    "bid tid qid qd daily prn er xr xl sr contraindicated dialyzable dialysable renally"
-)
-_JUDGEMENTS = _words("safe ok okay appropriate recommended allowed acceptable suitable")
-_DONE_TO_A_DRUG = _words("used taken crushed combined adjusted reduced stopped held avoided dosed")
-_JOINING = _words("and or plus vs versus")
-_AFTER_A_PATIENT = _words("on off a an the some any his her their more another")
+_JUDGEMENTS = frozenset(("safe", "ok", "okay", "appropriate", "recommended", "allowed", "suitable"))
+_SAID_OF_A_DRUG = {
+    "be": {"used", "taken", "crushed", "combined", "avoided"},
+    "need": {"adjusting", "adjustment", "reducing", "renal"},
+}
+_JOINING = frozenset(("and", "or", "plus", "vs", "versus"))
+_AFTER_A_PATIENT = frozenset(("on", "off", "a", "an", "the", "some", "any", "his", "her", "their", "more"))
 
 
 def is_quantity(view: str, start: int, end: int) -> bool:
     """Whether the number at this place has a unit after it or a test's name before it."""
-    if _UNIT.match(view, end):
+    if UNIT.match(view, end):
         return True
     last = _LAST_WORD.search(view, max(0, start - 24), start)
     return last is not None and last[1] in _MEASURES
@@ -59,76 +48,71 @@ def is_quantity(view: str, start: int, end: int) -> bool:
 def is_eponym(passage: Passage, index: int) -> bool:
     """Whether the word is part of a term such as "Wilson's disease" or "Stevens-Johnson"."""
     word = passage[index]
-    listed = word.key in _LISTED_EPONYMS
-    if listed and (
-        (passage[index + 1].gap == "-" and passage[index + 1].key in _LISTED_EPONYMS)
-        or (word.gap == "-" and passage[index - 1].key in _LISTED_EPONYMS)
+    listed = word.key in LISTED_EPONYMS or word.key.removesuffix("s") in LISTED_EPONYMS
+    if listed and any(
+        passage[max(index, other)].gap == "-" and passage[other].key in LISTED_EPONYMS
+        for other in (index - 1, index + 1)
     ):
         return True
     last = index
-    while last < index + 2 and (
-        (passage[last + 1].gap == "-" and passage[last + 1].key not in _HEADS)
-        or (listed and passage.after(last) in _LISTED_EPONYMS)
-    ):
+    while last < index + 2 and passage.after(last) not in _HEADS:
+        if passage[last + 1].gap != "-" and not (listed and passage.after(last) in LISTED_EPONYMS):
+            break
         last += 1
-    following = passage[last + 1]
-    head = following.key if following.gap in (" ", "-", "' ") else ""
-    if listed or word.key.removesuffix("s") in _LISTED_EPONYMS:
-        return head in (ENGLISH["heads"] if passage[last].possessive else _HEADS) or (
-            word.possessive
-            and passage.before(index) in ("has", "with", "of", "known")
-            and not _owns(passage, index)
-        )
-    if passage[last].possessive:
-        return head in ENGLISH["heads"] and head not in (
-            "catheter",
-            "ulcer",
-            "fracture",
-            "lymphoma",
-            "angina",
-        )
-    return head in ENGLISH["heads"] or head in (
-        "score",
-        "index",
-        "trial",
-        "study",
-        "protocol",
-        "procedure",
-        "risk",
-    )
+    head = passage[last + 1].key if passage[last + 1].gap in (" ", "-", "' ") else ""
+    if not passage[last].possessive:
+        return head in (_HEADS if listed else _HEADS_OF_ANY_NAME)
+    if listed:
+        # With nothing to own, as in "known Addison's, on steroids", it is the disease.
+        return head in ENGLISH["heads"] or not owns_something(passage, last)
+    return head in ENGLISH["heads"] and head not in _OWNED_HEADS
 
 
-def _owns(passage: Passage, index: int) -> bool:
-    return passage[index + 1].follows_closely and passage[index + 1].sort is not Sort.FUNCTION
+def owns_something(passage: Passage, index: int) -> bool:
+    following = passage[index + 1]
+    return passage[index].possessive and following.follows_closely and following.sort is not Sort.FUNCTION
 
 
 def is_in_a_drugs_place(passage: Passage, index: int) -> bool:
     """Whether only a drug could stand here. The answer must be able to say that it has no rule for it."""
-    word, following = passage[index], passage[index + 1]
-    before, after = passage.before(index), passage.after(index)
-    if word.possessive or (after and following.sort in _NAMELIKE):
+    word, before, after = passage[index], passage.before(index), passage.after(index)
+    if word.possessive or (after and passage[index + 1].sort in (Sort.PROPER, Sort.UNKNOWN)):
         return False
-    if before in _TAKING or passage[index - 2].key in _LEADS_TO_DRUG.get(before, ()):
-        return True
+    opening = passage[index - 2].key if passage[index - 1].follows_closely else ""
+    if before in ENGLISH["taking"] or opening in _LEADS_TO_DRUG.get(before, ()):
+        return after != "off"
     if before in ("for", "to", "in", "patient", "pt") and passage.names_a_drug:
         return False
-    dosed = _DOSE.match(passage.view, word.end) is not None
-    if before in _GIVING:
-        drug_follows = any(
-            passage[index + offset].sort is Sort.DRUG for offset in range(1, 5 if dosed else 2)
-        )
-        asks_of_a_patient = before in ("have", "get") and not dosed and passage.names_a_drug
-        return not (drug_follows or after in _AFTER_A_PATIENT or asks_of_a_patient)
-    if dosed or after in _OF_A_DRUG:
+    dosed = after in ENGLISH["drug forms"] or _DOSE.match(passage.view, word.end) is not None
+    if _another_drug_follows(passage, index, reach=4 if dosed else 1):
+        return False  # "give Okonkwo 500 mg of metformin"
+    if before in ENGLISH["giving"] or (before in ("have", "get") and not passage.names_a_drug):
+        asks_which = any(passage[index - back].key in ("what", "which") for back in range(3, 7))
+        return dosed or not (after in _AFTER_A_PATIENT or asks_which)
+    return dosed or _is_beside_a_drug(passage, index) or _is_asked_about(passage, index)
+
+
+def _another_drug_follows(passage: Passage, index: int, reach: int) -> bool:
+    for word in passage.words[index + 1 : index + 1 + reach]:
+        if not word.follows_closely or (word.sort is Sort.FUNCTION and word.key != "of"):
+            break
+        if word.sort in (Sort.DRUG, Sort.GUESSED):
+            return True
+    return False
+
+
+def _is_beside_a_drug(passage: Passage, index: int) -> bool:
+    """In a list of drugs, or in the square brackets where RxNorm puts a brand."""
+    before, after = passage.before(index), passage.after(index)
+    if passage[index].gap.endswith("["):
+        return passage.names_a_drug and passage[index - 1].sort is not Sort.FUNCTION
+    if before in _JOINING and passage[index - 2].sort is Sort.DRUG:
+        return after in ("", "together", "for", "in", "with", "at")
+    return after in _JOINING and passage[index + 2].sort is Sort.DRUG and before not in ("for", "to", "about")
+
+
+def _is_asked_about(passage: Passage, index: int) -> bool:
+    after, later = passage.after(index), passage.after(index + 1)
+    if later in _SAID_OF_A_DRUG.get(after, ()):
         return True
-    if (
-        before in _JOINING and passage[index - 2].sort is Sort.DRUG and following.sort is not Sort.CLINICAL
-    ) or (
-        after in _JOINING and passage[index + 2].sort is Sort.DRUG and before not in ("for", "to", "about")
-    ):
-        return True
-    if passage.names_a_drug:
-        return after == "be" and passage.after(index + 1) in ("used", "taken", "combined")
-    if after == "be":
-        return passage.after(index + 1) in _DONE_TO_A_DRUG
-    return after in _JUDGEMENTS and passage.after(index + 1) not in ("on", "to")
+    return not passage.names_a_drug and after in _JUDGEMENTS and later not in ("on", "to")

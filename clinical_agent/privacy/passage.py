@@ -27,6 +27,10 @@ class Word:
         return self.written[:1].isupper() and not self.written.isupper()
 
     @property
+    def inflected(self) -> bool:
+        return self.key.endswith(("ed", "ing", "ly", "s"))
+
+    @property
     def opens_sentence(self) -> bool:
         return any(mark in self.gap for mark in ".?!:\n")
 
@@ -53,8 +57,14 @@ class Passage:
         self.keys = {word.key for word in self.words}
         if not vocabulary.phrases.keys().isdisjoint(self.keys):
             self._keep_phrases(vocabulary)
-        # Capitals mean something only where the writer also uses lower case.
-        self.cased = any(word.written.islower() and len(word.key) > 1 for word in self.words)
+        self.digits = sum(map(view.count, "0123456789"))
+        self.shouted = text.isupper()
+        # A capital marks a name only where the writer does not give one to every word.
+        lower = sum(map(str.islower, text.split()))
+        headings = (
+            0 if text[1:].islower() else sum(w.sort is Sort.CLINICAL and w.capitalised for w in self.words)
+        )
+        self.cased = lower > 0 and headings <= lower + 1
         self.names_a_drug = any(word.sort is Sort.DRUG for word in self.words)
 
     def __getitem__(self, index: int) -> Word:
@@ -68,6 +78,11 @@ class Passage:
 
     def before(self, index: int) -> str:
         return self[index - 1].key if self[index].follows_closely else ""
+
+    def is_marked(self, index: int) -> bool:
+        """Whether the writer chose to give this word a capital."""
+        word = self[index]
+        return self.cased and word.capitalised and not word.opens_sentence
 
     def between(self, start: int, end: int) -> list[Word]:
         """The words that begin within these offsets."""

@@ -6,9 +6,9 @@ The name then grows over the initials, particles and less certain words beside i
 
 from collections.abc import Iterator
 
-from clinical_agent.privacy.medicine import is_eponym, is_in_a_drugs_place
+from clinical_agent.privacy.medicine import is_eponym, is_in_a_drugs_place, owns_something
 from clinical_agent.privacy.passage import Passage, Word
-from clinical_agent.privacy.text import Span
+from clinical_agent.privacy.text import Regex, Span
 from clinical_agent.privacy.vocabulary import ENGLISH, Sort
 
 _ALSO_NAMES = ENGLISH["names"]
@@ -18,12 +18,16 @@ _NAMING = frozenset(("name", "named", "surname", "nee", "alias", "initials"))
 _CUES = _TITLES | _NAMING | ENGLISH["roles"]
 _AUXILIARIES = ENGLISH["auxiliaries"]
 _PATIENT_VERBS = ENGLISH["patient verbs"]
-_LEADS = _CUES | _AUXILIARIES | {"is", "for", "give", "start"}
+_LEADS = _CUES | _AUXILIARIES | {"is"}
 _STRANGE = frozenset((Sort.PROPER, Sort.UNKNOWN))
-_UNSURE = frozenset((Sort.GENERAL, Sort.DOUBTFUL, Sort.EPONYM))
 _PLAIN = frozenset((Sort.FUNCTION, Sort.NUMBER, Sort.DRUG, Sort.CLINICAL))
-# Letters that follow these are part of a term: "vitamin D", "hepatitis B".
-_LETTERED = ENGLISH["lettered"]
+_SEXES = frozenset(("male", "female", "man", "woman", "boy", "girl", "child", "patient", "m", "f"))
+# What follows a patient's name: an age, or something that only a person does.
+_SAID_OF_A_PATIENT = Regex(
+    r"[ ,(]{1,3}(?:an? )?\d\d ?(?:[mf]\b|-?y)"
+    r"| (?:takes|needs|weighs|wants|has|had|is (?:on|taking|an? \d|\d\d(?![\d.]| ?[a-z%]))"
+    r"|(?:ok|okay|safe) (?:on|to))\b"
+)
 _LONGEST_GROWTH = 4
 
 
@@ -55,7 +59,7 @@ def is_in_a_names_place(passage: Passage, index: int) -> bool:
 
 def _is_name(passage: Passage, index: int) -> bool:
     word = passage[index]
-    if word.sort is Sort.NUMBER or (word.key in _TITLES and word.key not in _ALSO_NAMES):
+    if word.sort is Sort.NUMBER or word.key in _TITLES:
         return False
     if _is_titled(passage, index):
         return True
@@ -64,56 +68,68 @@ def _is_name(passage: Passage, index: int) -> bool:
         return (
             passage.before(index) in ("can", "should") and passage.after(index) == "take" and word.capitalised
         )
-    if word.sort in _PLAIN and word.key not in _ALSO_NAMES:
-        return _is_announced(passage, index) and word.capitalised
+    if not _could_be_a_name(word):
+        return word.capitalised and _is_announced(passage, index)
     if is_eponym(passage, index):
         return False
-    if _is_announced(passage, index):
-        return True
+    if _is_announced(passage, index) or _is_subject(passage, index):
+        return not is_in_a_drugs_place(passage, index) or passage.before(index) in _CUES
     if word.sort in _STRANGE:
-        return not _has_another_reading(passage, index)
-    return _is_subject(passage, index) or _looks_like_a_name(passage, index)
+        a_drug = word.sort is Sort.UNKNOWN and is_in_a_drugs_place(passage, index)
+        return not (a_drug or _is_acronym(passage, index))
+    if len(word.key) == 1:
+        return _opens_initials(passage, index)
+    if word.sort is Sort.FUNCTION:
+        return word.key in ("will", "may") and passage.is_marked(index)
+    return _is_name_alone(passage, index) or _opens_a_full_name(passage, index)
 
 
-def _has_another_reading(passage: Passage, index: int) -> bool:
+def _could_be_a_name(word: Word) -> bool:
+    return word.sort not in _PLAIN or (word.key in _ALSO_NAMES and word.sort is not Sort.DRUG)
+
+
+def _is_likely(word: Word) -> bool:
+    """Among the words that are usually something else, those that need only a little to make them a name."""
+    if word.sort is Sort.DOUBTFUL:
+        return len(word.key) > 2 or word.key in _ALSO_NAMES
+    return word.key in _ALSO_NAMES and word.sort is not Sort.FUNCTION and word.key not in ENGLISH["people"]
+
+
+def _is_acronym(passage: Passage, index: int) -> bool:
     word = passage[index]
-    if word.sort is Sort.UNKNOWN and is_in_a_drugs_place(passage, index):
-        return True
-    acronym = (
-        passage.cased and word.written.isupper() and len(word.key) <= (5 if word.sort is Sort.UNKNOWN else 3)
-    )
-    return acronym and not (
-        word.possessive
-        or passage.before(index) in ("at", "for", "patient", "pt")
-        and len(word.key) > 3
-        or _is_subject(passage, index)
-    )
+    capitals = sum(map(str.isupper, word.written))
+    if passage.shouted or capitals < 2 or len(word.key) - capitals > 2 or word.possessive:
+        return False
+    if passage.before(index) in ("at", "for") or _SAID_OF_A_PATIENT.match(passage.view, word.end):
+        return len(word.key) < 4 and word.sort is Sort.UNKNOWN
+    if word.sort is Sort.PROPER:
+        return len(word.key) < 4 and passage[index + 1].sort not in _STRANGE
+    return len(word.key) < 6
+
+
+# Where a name belongs
 
 
 def _is_titled(passage: Passage, index: int) -> bool:
     title, word = passage[index - 1], passage[index]
-    if title.key not in _TITLES or word.gap.strip(" ") not in ("", ".") or title.possessive:
+    if title.key not in _TITLES or title.possessive or word.gap.strip(" ") not in ("", "."):
         return False
-    if word.sort is Sort.NUMBER or word.key in _TITLES:
+    if word.sort is Sort.NUMBER or word.key in _TITLES or (title.key, word.key) == ("ms", "contin"):
         return False
-    # "MS", "MR" and "DR" also stand for a disease and for kinds of tablet, and may end a sentence.
-    abbreviation = (
-        (passage.cased and title.written.isupper())
-        or passage[index - 2].sort is Sort.DRUG
-        and title.key in ("mr", "dr")
-        and word.sort in _PLAIN
-    )
+    # "MS", "MR" and "DR" also stand for a disease and for kinds of tablet.
+    abbreviation = title.written.isupper() and not passage.shouted
     if word.sort not in _PLAIN:
         return word.sort in _STRANGE or not abbreviation
-    if abbreviation:
+    if abbreviation or (passage[index - 2].sort is Sort.DRUG and title.follows_closely):
         return False
-    if title.capitalised and word.capitalised and title.key != "miss":
-        return word.sort is not Sort.DRUG or title.key in _SURE_TITLES or "." in word.gap
+    sure = title.key in _SURE_TITLES
+    if title.capitalised and word.capitalised:
+        return word.sort is not Sort.DRUG or sure or "." in word.gap
     if passage.after(index) in _PATIENT_VERBS and passage[index - 2].key in _AUXILIARIES:
         return True
     if word.sort is Sort.FUNCTION:
-        return title.key in _SURE_TITLES and (word.key in _ALSO_NAMES or len(word.key) == 1)
-    return title.key in _SURE_TITLES or word.key in _ALSO_NAMES or (title.key == "mr" and len(word.key) < 3)
+        return (sure or title.key == "mr") and word.key in _ALSO_NAMES
+    return sure or word.key in _ALSO_NAMES or (title.key == "mr" and len(word.key) < 3)
 
 
 def _is_announced(passage: Passage, index: int) -> bool:
@@ -129,129 +145,120 @@ def _is_announced(passage: Passage, index: int) -> bool:
     if cue.key not in ENGLISH["roles"] or cue.possessive or word.sort is Sort.FUNCTION:
         return False
     if word.sort in _STRANGE:
-        return "," not in word.gap and not (passage.cased and word.written.isupper() and len(word.key) < 5)
-    return (
-        passage.cased
-        and word.capitalised
-        and (word.sort in _UNSURE or word.key in _ALSO_NAMES)
-        and word.sort is not Sort.EPONYM
-    )
+        return "," not in word.gap and not _is_acronym(passage, index)
+    if word.capitalised:
+        return passage.cased and _could_be_a_name(word) and word.sort is not Sort.EPONYM
+    return _is_likely(word) and word.follows_closely and word.sort is Sort.GENERAL
 
 
 def _is_subject(passage: Passage, index: int) -> bool:
     """In "can … take", where the words between are nobody's description."""
     word = passage[index]
-    if passage.before(index) not in _AUXILIARIES:
+    if passage.before(index) not in _AUXILIARIES or word.key in ENGLISH["people"]:
         return False
     if word.sort is Sort.FUNCTION and word.key not in ("will", "may"):
         return False
-    if (
-        word.sort is Sort.GENERAL
-        and word.key.endswith(("s", "ed", "ing", "ly"))
-        and word.key not in _ALSO_NAMES
-    ):
+    if word.sort is Sort.GENERAL and word.inflected and word.key not in _ALSO_NAMES:
         return False
-    if word.key in ("child", "man", "son", "guy"):
-        return False
-    last = index
-    while last < index + 3 and passage.after(last) and passage.after(last) not in _PATIENT_VERBS:
-        last += 1
-        if not (_could_be_a_name(passage[last]) or passage[last].key in ENGLISH["particles"]):
-            return passage[last].key in ("safely", "still", "also") and passage.after(last) in _PATIENT_VERBS
-    return passage.after(last) in _PATIENT_VERBS
+    for last in range(index, index + 4):
+        after = passage.after(last)
+        if after in ("safely", "still", "also"):
+            return passage.after(last + 1) in _PATIENT_VERBS
+        if not after or after in _PATIENT_VERBS:
+            return bool(after)
+        if not (_could_be_a_name(passage[last + 1]) or after in ENGLISH["particles"]):
+            break
+    return False
 
 
-def _could_be_a_name(word: Word) -> bool:
-    return word.sort not in _PLAIN or word.key in _ALSO_NAMES
+# Words that are usually something else
 
 
-def _looks_like_a_name(passage: Passage, index: int) -> bool:
-    """For a word that is usually something else: whether its spelling or its neighbour says that it is a name."""
+def _is_name_alone(passage: Passage, index: int) -> bool:
     word, following = passage[index], passage[index + 1]
-    if len(word.key) == 1:
-        return _opens_initials(passage, index)
-    if word.sort is Sort.FUNCTION:
-        return word.key in ("will", "may") and word.capitalised and not word.opens_sentence and passage.cased
-    listed = word.key in _ALSO_NAMES
-    marked = passage.cased and word.capitalised and not word.opens_sentence
-    if word.sort is Sort.DOUBTFUL and (marked or word.possessive) and len(word.key) > 2:
-        return not is_in_a_drugs_place(passage, index) and (
-            word.possessive or following.sort is not Sort.NUMBER
-        )
-    if listed and word.possessive and word.key not in ("child", "man", "day", "son", "guy", "ward"):
-        return True
-    alone = not following.follows_closely or following.sort is Sort.FUNCTION
-    if (
-        alone
-        and passage.before(index) == "for"
-        and (word.sort is Sort.DOUBTFUL and len(word.key) > 4 or listed and word.sort is Sort.GENERAL)
-    ):
-        return True
-    if (
-        alone
-        and listed
-        and marked
-        and word.sort is not Sort.CLINICAL
-        or (alone and listed and marked and passage.before(index) == "for")
-    ):
-        return True
-    if not following.follows_closely or word.possessive or not _could_be_a_name(word):
+    if word.sort is Sort.EPONYM:
+        # "Parkinson's creatinine"
+        return owns_something(passage, index) and following.key in ENGLISH["measures"]
+    if word.sort is Sort.GUESSED:
+        return word.possessive or passage.after(index) in ("takes", "weighs", "take")
+    if not _is_likely(word) or is_in_a_drugs_place(passage, index):
         return False
+    if word.possessive:
+        return word.key != "day"
+    # Shorthand such as "Na", and plain words such as "low", need more than the others do.
+    everyday = word.sort is Sort.CLINICAL
+    opens = word.opens_sentence or passage.before(index) == "is"
+    if opens and _SAID_OF_A_PATIENT.match(passage.view, word.end):
+        return not everyday or len(word.key) > 3
+    if word.sort is Sort.DOUBTFUL and passage.is_marked(index):
+        return following.sort is not Sort.NUMBER
+    if following.follows_closely and following.sort is not Sort.FUNCTION:
+        return False
+    if passage.before(index) == "for":
+        return passage.is_marked(index) or (not everyday and len(word.key) > 3)
+    return passage.is_marked(index) and not everyday
+
+
+def _opens_a_full_name(passage: Passage, index: int) -> bool:
+    word, following = passage[index], passage[index + 1]
+    if word.possessive or not following.follows_closely:
+        return False
+    marked = passage.is_marked(index)
     if _is_initial(passage, index + 1):
-        dotted = passage.view.startswith((".", ","), following.end)
-        return dotted and (listed or marked or word.sort is Sort.DOUBTFUL and len(word.key) > 2)
-    if (
-        following.sort is Sort.FUNCTION
-        or not _could_be_a_name(following)
-        or following.gap == "-"
-        and not marked
-    ):
+        closed = passage.view.startswith(".,", following.end) and word.sort is not Sort.CLINICAL
+        return closed or (passage.view.startswith((".", ","), following.end) and (marked or _is_likely(word)))
+    if following.sort is Sort.FUNCTION or not _could_be_a_name(following) or is_eponym(passage, index + 1):
         return False
-    if passage.cased and word.capitalised and following.capitalised and (marked or listed):
-        return not is_eponym(passage, index + 1)
-    both = (word, following)
-    if all(each.key in _ALSO_NAMES for each in both):
-        return (
-            any(each.sort is not Sort.CLINICAL for each in both)
-            or passage.before(index) in ENGLISH["roles"]
-            or "," in word.gap
-        )
-    slips = [each.sort is Sort.DOUBTFUL and len(each.key) > 2 for each in both]
-    return all(slips) or any(
-        slip and other.key in _ALSO_NAMES and other.sort is Sort.GENERAL
-        for slip, other in zip(slips, both[::-1], strict=True)
-    )
+    if word.capitalised and following.capitalised and passage.cased and (marked or _is_likely(word)):
+        return True
+    if following.gap == "-":
+        return False
+    if _is_set_apart(passage, index):
+        return _is_likely(word) or _is_likely(following) or not (word.inflected or following.inflected)
+    everyday = (word.sort is Sort.CLINICAL) + (following.sort is Sort.CLINICAL)
+    slip = Sort.DOUBTFUL in (word.sort, following.sort)
+    return _is_likely(word) and _is_likely(following) and everyday < (1 if slip else 2)
+
+
+def _is_set_apart(passage: Passage, index: int) -> bool:
+    """Two words that stand as a patient's name does: "65M, … …, on" or "… … 65M"."""
+    previous = passage[index - 1]
+    if previous.key in _SEXES and passage[index].gap == ", " and not passage.after(index + 1):
+        return True
+    opens = passage[index].opens_sentence or previous.key in ENGLISH["roles"]
+    last = index + 2 if passage[index + 2].gap == "-" else index + 1
+    return opens and _SAID_OF_A_PATIENT.match(passage.view, passage[last].end) is not None
 
 
 def _opens_initials(passage: Passage, index: int) -> bool:
-    """ "J.S." is someone; "p.o." and "b.i.d." are not."""
+    """Dotted letters are someone's initials, unless they spell shorthand such as "p.o." or "b.i.d."."""
+    if passage[index].gap == "." and len(passage[index - 1].key) == 1:
+        return False
     letters = passage[index].key
-    while (
-        len(letters) < 4
-        and passage[index + len(letters)].gap == "."
-        and len(passage[index + len(letters)].key) == 1
-    ):
-        letters += passage[index + len(letters)].key
-    inside = passage[index].gap == "." and len(passage[index - 1].key) == 1
+    for word in passage.words[index + 1 : index + 4]:
+        if word.gap != "." or len(word.key) != 1:
+            break
+        letters += word.key
     known = letters in ENGLISH["clinical"] or letters in ENGLISH["function"]
-    return len(letters) > 1 and letters.isalpha() and not inside and not known
+    return len(letters) > 1 and letters.isalpha() and not known
 
 
 def _is_initial(passage: Passage, index: int) -> bool:
-    word, following = passage[index], passage[index + 1]
-    if len(word.key) != 1 or not word.key.isalpha() or passage[index - 1].key in _LETTERED:
+    word, previous, following = passage[index], passage[index - 1], passage[index + 1]
+    if len(word.key) != 1 or not word.key.isalpha() or previous.key in ENGLISH["lettered"]:
         return False
-    if passage.view.startswith("/", word.end) or word.gap == "/" or following.gap == "-":
+    if passage.view.startswith(("/", "-"), word.end) or word.gap == "/":
         return False  # "w/", "s/p", "x-ray"
-    if passage[index - 1].sort is Sort.NUMBER and word.key in "mfgl":
-        return False
-    if following.sort is Sort.NUMBER and following.follows_closely:
+    if previous.sort is Sort.NUMBER and word.key in "mfgl":
+        return False  # "65 M"
+    if following.sort is Sort.NUMBER and following.follows_closely and word.key in "kmfxqt":
         return False  # "K 5.2", "F 72"
-    if word.key in "aiw":
-        return passage.view.startswith((".", ","), word.end) or (
-            word.key != "i" and word.written.isupper() and not word.opens_sentence and passage.cased
-        )
+    if word.key in "aiw" and not passage.view.startswith((".", ","), word.end):
+        return word.key != "i" and word.written.isupper() and passage.cased and not word.opens_sentence
     return True
+
+
+# Growing a name
 
 
 def _joins(passage: Passage, index: int, beside: int) -> bool:
@@ -262,66 +269,58 @@ def _joins(passage: Passage, index: int, beside: int) -> bool:
         return False
     if len(word.key) == 1:
         return _is_initial(passage, index)
-    if word.sort in (Sort.NUMBER, Sort.DRUG) or word.key in _CUES and word.key not in _ALSO_NAMES:
+    if word.sort in (Sort.NUMBER, Sort.DRUG) or word.key in _TITLES:
         return False
-    if after_initial and index > beside and word.sort in _PLAIN:
-        # The dot may have ended the sentence: "… John S. What dose?"
-        return (
-            word.key in _ALSO_NAMES and word.sort is not Sort.FUNCTION and passage[beside - 1].sort in _PLAIN
-        )
-    if word.key in ENGLISH["particles"] and word.key not in ("af", "ten"):
+    if word.sort in _STRANGE or word.key in ENGLISH["particles"]:
         return True
-    if word.sort in _STRANGE:
-        return not (
-            word.sort is Sort.UNKNOWN
-            and index > beside
-            and passage.before(beside) == "give"
-            and not passage.names_a_drug
-        )
     if word.sort is Sort.FUNCTION:
-        return _function_word_joins(passage, index, beside)
-    if (
-        index > beside
-        and passage[index + 1].sort is Sort.NUMBER
-        and passage[index + 1].follows_closely
-        and word.sort is Sort.CLINICAL
-    ):
-        return False  # "Okonkwo Cr 2.1"
-    if word.key in _ALSO_NAMES:
-        # "Okonkwo low potassium"
-        describes = (
-            word.sort is Sort.CLINICAL
-            and index > beside
-            and passage.after(index)
-            and passage[index + 1].sort in (Sort.CLINICAL, Sort.DRUG)
+        # The dot after an initial may have ended the sentence: "… John S. Will he need it?"
+        return not after_initial and word.key in _ALSO_NAMES and _function_word_joins(passage, index, beside)
+    if word.sort is Sort.GUESSED:
+        # "give Okonkwo zorblaxin"
+        given = index > beside and any(passage[index - back].key in ENGLISH["giving"] for back in (2, 3))
+        return not (given or is_in_a_drugs_place(passage, index))
+    if word.sort is Sort.CLINICAL:
+        return _clinical_word_joins(passage, index, beside)
+    if word.sort is Sort.GENERAL and word.key not in _ALSO_NAMES and right.gap != "-":
+        return passage.is_marked(index) or not (
+            word.inflected or passage[beside].capitalised > word.capitalised
         )
-        return word.capitalised or not describes or passage.after(index) in _PATIENT_VERBS
-    if right.gap == "-" or (
-        passage.cased and word.capitalised and passage[beside].capitalised and not word.opens_sentence
-    ):
-        return word.sort is not Sort.CLINICAL or len(word.key) < 5 or right.gap != "-"
-    if word.sort is Sort.GENERAL:
-        inflected = word.key.endswith(("ed", "ing", "ly", "s"))
-        return not inflected and (word.capitalised or not passage[beside].capitalised)
-    return word.sort in _UNSURE
+    return True
+
+
+def _clinical_word_joins(passage: Passage, index: int, beside: int) -> bool:
+    word, following = passage[index], passage[index + 1]
+    leads_on = index > beside and following.follows_closely
+    if leads_on and following.sort is Sort.NUMBER and not _SAID_OF_A_PATIENT.match(passage.view, word.end):
+        return False  # "Okonkwo Na 131"
+    if word.key in _ALSO_NAMES:
+        verb = following.key.removesuffix("s") in _PATIENT_VERBS
+        describes = (
+            leads_on and following.sort in (Sort.CLINICAL, Sort.DRUG) and not verb
+        )  # "Okonkwo low potassium"
+        return word.capitalised or not describes
+    if passage[max(index, beside)].gap == "-":
+        return len(word.key) < 5
+    if word.key in _CUES and index < beside:
+        return False
+    if passage.is_marked(index) and passage[beside].capitalised:
+        return True
+    # The second of two words between commas, after the patient's sex.
+    return (
+        index > beside
+        and passage[beside].gap == ", "
+        and _is_set_apart(passage, beside)
+        and following.gap == ", "
+    )
 
 
 def _function_word_joins(passage: Passage, index: int, beside: int) -> bool:
-    """ "Will", "May", "Do" and "He" are names too."""
+    """Will, May, Do, An and He are names too."""
     word = passage[index]
-    if word.key not in _ALSO_NAMES and word.key != "an":
-        return False
-    if passage[max(index, beside)].gap == "-" or (
-        passage.cased and word.capitalised and not word.opens_sentence
-    ):
+    if passage[max(index, beside)].gap == "-" or passage.is_marked(index):
         return True
     if index < beside:
-        return passage.before(index) in _AUXILIARIES | _CUES | {"for"} and word.key in (
-            "will",
-            "may",
-            "so",
-            "do",
-        )
-    return passage.after(index) in _PATIENT_VERBS and any(
-        passage[index - back].key in _AUXILIARIES for back in (2, 3, 4)
-    )
+        return passage.before(index) in _LEADS | {"for"} and word.key in ("will", "may", "so", "do")
+    asked = any(passage[index - back].key in _AUXILIARIES for back in (2, 3, 4))
+    return not passage.after(index) or (asked and passage.after(index) in _PATIENT_VERBS)

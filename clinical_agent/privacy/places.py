@@ -11,6 +11,7 @@ _FACILITIES = ENGLISH["facilities"]
 _PLACE_WORDS = ENGLISH["place words"]
 _GENERIC = _FACILITIES | _PLACE_WORDS | ENGLISH["specialties"]
 _ANCHORS = _FACILITIES | _PLACE_WORDS
+_OPENS_A_NAME = (_PLACE_WORDS | {"general", "memorial", "regional", "university"}) - {"community", "new"}
 _ABBREVIATED = frozenset(("st", "mt", "ft", "med", "univ", "gen"))
 _SAINTS = frozenset(("st", "saint", "mt", "mount", "fort", "ft"))
 _INSTITUTIONS = frozenset(
@@ -90,60 +91,45 @@ def _is_place(passage: Passage, first: int, last: int) -> bool:
     words = passage.words[first : last + 1]
     if is_eponym(passage, last) and words[-1].key not in _FACILITIES:
         return False
-    own = [word for word in words if _is_distinctive(word)]
-    before = passage.before(first)
-    located = before in _PREPOSITIONS and (before == "visited" or passage[first - 2].key in _WHEREABOUTS)
-    if len(words) == 1:
-        word = words[0]
-        acronym = word.sort is Sort.DOUBTFUL and len(word.key) < 4
-        marked = passage.cased and word.capitalised and before in ("at", "from")
-        return bool(own) and (
-            (
-                located
-                and (
-                    word.sort in _NAMED
-                    or acronym
-                    or word.capitalised
-                    or passage[first - 2].key.startswith(("liv", "resid"))
-                )
-            )
-            or marked
-        )
-    keys = {word.key for word in words}
+    if first == last:
+        return _is_one_word_place(passage, first)
     if words[0].key in _SAINTS and (words[1].sort is not Sort.CLINICAL or words[1].possessive):
         return True
+    keys, before = {word.key for word in words}, passage.before(first)
+    located = _is_located(passage, first)
     if any(word.sort in _NAMED for word in words):
-        return located or not keys.isdisjoint(_ANCHORS)
+        return located or not keys.isdisjoint(_ANCHORS) or _with_state(passage, last) > last
     capitalised = passage.cased and all(word.written[0].isupper() for word in words)
+    institution = not keys.isdisjoint(_INSTITUTIONS) or words[-1].key == "home"
+    if any(map(_is_distinctive, words)):
+        if institution:
+            return capitalised or before not in ("a", "an")
+        return located or (before in _PREPOSITIONS and (capitalised or words[-1].key in _ANCHORS))
     # "the dialysis center" and "a university hospital" are kinds of place; "at City Hospital" is one place.
-    named_kind = not keys.isdisjoint(_INSTITUTIONS) and words[0].key not in ENGLISH["specialties"]
-    if not own:
-        bare = before in _PREPOSITIONS and words[0].key not in (
-            "medical",
-            "health",
-            "community",
-            "new",
-            "med",
-        )
-        placed = (
-            keys <= _PLACE_WORDS and before in _PREPOSITIONS and (capitalised or located or "city" in keys)
-        )
-        return placed or (
-            named_kind
-            and (
-                bare
-                or (
-                    capitalised
-                    and any(
-                        word.key in _PLACE_WORDS | {"general", "memorial", "university"} for word in words
-                    )
-                )
-            )
-        )
-    if not keys.isdisjoint(_INSTITUTIONS):
-        return before not in ("a", "an") or capitalised
-    return located or (
-        before in _PREPOSITIONS and (capitalised or (before != "of" and words[-1].key in _ANCHORS))
+    if keys <= _PLACE_WORDS:
+        return before in _PREPOSITIONS and (capitalised or located or "city" in keys)
+    if words[0].key not in _OPENS_A_NAME or keys.isdisjoint(_FACILITIES):
+        return False
+    return capitalised or (before in _PREPOSITIONS and (institution or located))
+
+
+def _is_one_word_place(passage: Passage, index: int) -> bool:
+    word, before = passage[index], passage.before(index)
+    if not _is_distinctive(word) or word.key in ENGLISH["regions"]:
+        return False
+    if word.sort in _NAMED:
+        return _is_located(passage, index) or _with_state(passage, index) > index
+    if passage.is_marked(index) and before in ("at", "from"):
+        return True
+    acronym = word.sort is Sort.DOUBTFUL and len(word.key) < 4
+    is_home = passage[index - 2].key.startswith(("liv", "resid")) and not word.inflected
+    return _is_located(passage, index) and (acronym or is_home or word.capitalised)
+
+
+def _is_located(passage: Passage, index: int) -> bool:
+    before = passage.before(index)
+    return before == "visited" or (
+        before in _PREPOSITIONS and before != "of" and passage[index - 2].key in _WHEREABOUTS
     )
 
 
@@ -160,8 +146,13 @@ def _with_state(passage: Passage, last: int) -> int:
         return last
     if state.key in ENGLISH["regions"]:
         return last + 1
-    ends = not following.follows_closely or following.sort in (Sort.FUNCTION, Sort.NUMBER)
+    # "in", "or" and "ok" are states too.
     coded = state.key in ENGLISH["state codes"] and (
         state.written.isupper() or state.sort is not Sort.FUNCTION
+    )
+    ends = (
+        not following.follows_closely
+        or following.sort is Sort.FUNCTION
+        or (len(following.key) == 5 and following.key.isdecimal())
     )
     return last + 1 if coded and ends else last

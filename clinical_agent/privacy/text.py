@@ -1,7 +1,14 @@
-"""The forms of a text that the finders share, and the span that each of them returns."""
+"""The forms of a text that the finders share, and the span that each of them returns.
+
+The finders' patterns read folded text. Each repeat is bounded or starts only at the edge of a run, so time is
+linear. Where Korean may follow they use look-arounds, because `\\b` fails before a particle.
+"""
 
 import re
+import sys
 import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
@@ -19,6 +26,32 @@ class Span(NamedTuple):
     start: int
     end: int
     kind: str
+
+
+class Regex:
+    """Compiled on first use. A question needs few of the patterns, and compiling all would slow a start."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self._source)
+
+    def match(self, text: str, start: int = 0) -> re.Match[str] | None:
+        return self._compiled.match(text, start)
+
+    def fullmatch(self, text: str) -> re.Match[str] | None:
+        return self._compiled.fullmatch(text)
+
+    def search(self, text: str, start: int = 0, end: int = sys.maxsize) -> re.Match[str] | None:
+        return self._compiled.search(text, start, end)
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        return self._compiled.finditer(text)
+
+    def spans(self, text: str, kind: str, group: int = 0) -> list[Span]:
+        return [Span(*found.span(group), kind) for found in self._compiled.finditer(text)]
 
 
 class _Folding(dict[int, str]):
@@ -62,7 +95,7 @@ def squeeze(folded: str) -> str:
 
 
 def merge(spans: list[Span]) -> list[Span]:
-    """Join overlapping spans, in order. The kind is that of the first, or of the longest that starts there."""
+    """Join overlapping spans, in order. The kind is that of the longest among those that start first."""
     merged: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if not merged or span.start >= merged[-1].end:

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from clinical_agent.privacy.dictionary import Dictionary
-from clinical_agent.privacy.text import WORD, fold
+from clinical_agent.privacy.text import WORD, Regex, fold
 
 
 class Sort(Enum):
@@ -18,6 +18,7 @@ class Sort(Enum):
     CLINICAL = auto()  # "creatinine", "bid", "dose"
     GENERAL = auto()  # other dictionary words: "crest"
     EPONYM = auto()  # "parkinson"
+    GUESSED = auto()  # formed like a drug or a disease, as some names are: "Olamide", "Ganapathy"
     DOUBTFUL = auto()  # an abbreviation or a slip of the finger, unless its place says otherwise
     PROPER = auto()  # the dictionary has it as a name
     UNKNOWN = auto()
@@ -41,24 +42,23 @@ def word_lists(name: str) -> dict[str, frozenset[str]]:
 ENGLISH = word_lists("english")
 
 # Stems of generic drug names, after the WHO's International Nonproprietary Names.
-_DRUG_STEM = re.compile(
+_DRUG_STEM = Regex(
     "(?:[iuo]mab|[iae]nib|pril|sartan|olol|dipine|statin|azole|cillin|[mv][yi]cin|cycline|[ao]xacin|[aio]xin"
     "|[aeiou]vir|gliptin|flozin|glutide|parin|xaban|gatran|semide|thiazide|tidine|azepam|zolam|oxetine|triptan"
     "|setron|dronate|profen|coxib|fenac|caine|olone|asone|platin|taxel|rubicin|penem|formin|afil|pentin|racetam"
-    "|apine|idone|azine|amide|ciclib|parib|limus|lukast|terol|osin)$"
+    "|apine|idone|azine|azide|[lr]amine|azepine|amide|ciclib|parib|limus|lukast|histine|erol|osin|onide|asol)$"
 )
-_MEDICAL_FORM = re.compile(
+_MEDICAL_FORM = Regex(
     "(?:itis|[oi]sis|iasis|a?emias?|a?emic|uria|uric|ectomy|ectomies|[os]tomy|plasty|pathy|pathies|pathic|scopy"
     "|scopic|graphy|ogram|olog(?:y|ic|ical|ist)|penia|penic|algia|plegia|plasia|trophy|trophic|megaly|rrho?ea"
     "|rrhage|toxic|toxicity|lytic|genic|cytes?|cytic|ocele|[cnht]omas?|ectasia|phagia|pno?ea|therapy|therapies"
     "|i[sz]ation|ational|ologies|coccus|coccal|ococci|ivirus|ovirus|vascular|acious|aceous)$"
     "|^(?:hyper|hypo|nephro|cardio|neuro|gastro|hepato|immuno|thrombo|osteo|pharmaco|glomerul|ha?emato|ha?emod)"
 )
-_PREFIX = re.compile(
-    "anti|non|pre|post|peri|intra|inter|sub|supra|over|under|multi|poly|micro|macro|re|un|co|de"
-)
+_PREFIX = Regex("anti|non|pre|post|peri|intra|inter|sub|supra|over|under|multi|poly|micro|macro|re|un|co|de")
 _BRITISH = (("ae", "e"), ("oe", "e"), ("our", "or"), ("is", "iz"), ("ys", "yz"), ("tre", "ter"), ("ph", "f"))
-_NUMBERED_NAME = re.compile(r"([a-z']{4,})\d{2,4}")
+_NUMBERED_NAME = Regex(r"([a-z']{4,})\d{2,4}")
+_JAMO = Regex("[\u1100-\u11ff]+")  # loose Korean letters, typed for laughter or tears
 _LONGEST_WORD = 40
 
 
@@ -70,8 +70,8 @@ class Vocabulary:
         self._dictionary = Dictionary()
         self.kept = frozenset(map(fold, kept))
         self.phrases: dict[str, list[tuple[str, ...]]] = defaultdict(list)
-        drugs = set(labels["products"])
-        for name in self.kept:
+        drugs = set(labels["products"] | ENGLISH["brands"])
+        for name in (*self.kept, "st john wort", "st johns wort"):
             words = [name] if name.isalpha() else [word[1] for word in WORD.finditer(name)]
             if len(words) > 1:
                 self.phrases[words[0]].append(tuple(words))
@@ -102,27 +102,32 @@ class Vocabulary:
             return Sort.PROPER if named else Sort.NUMBER
         if not word.isascii():
             # A Greek letter or two is a symbol, as in "μg". Any other script is beyond these lists.
-            symbol = sum(not letter.isascii() for letter in word) == 1 and word[0] < "\u0400"
-            return Sort.CLINICAL if symbol else Sort.PROPER
+            symbol = sum(not letter.isascii() for letter in word) == 1 and re.search("[α-ω]", word)
+            return Sort.CLINICAL if symbol or _JAMO.fullmatch(word) else Sort.PROPER
         if word in self._seen:
             return Sort.GENERAL if self._dictionary.has_common(word) else Sort.CLINICAL
         if len(word) > 2 and self._dictionary.has_proper(word):
             return Sort.PROPER
-        if len(word) > 6 and _MEDICAL_FORM.search(word):
-            return Sort.CLINICAL
         if len(word) > 2 and self._dictionary.has_common(word):
-            return Sort.GENERAL
+            return Sort.CLINICAL if len(word) > 6 and _MEDICAL_FORM.search(word) else Sort.GENERAL
         return Sort.DOUBTFUL if len(word) < 4 else self._guess(word)
 
     def _guess(self, word: str) -> Sort:
+        if len(word) < 6:
+            return Sort.UNKNOWN
+        if _near(word, self._drugs_by_letter, edits=1):
+            return Sort.DRUG if len(word) > 6 else Sort.DOUBTFUL
         if len(word) > 6 and self._is_variant(word):
             return Sort.CLINICAL
-        if len(word) > 6 and _DRUG_STEM.search(word):
-            return Sort.DRUG
-        if len(word) > 5 and _is_near(word, self._drugs_by_letter, edits=1 if len(word) < 9 else 2):
-            return Sort.DRUG if len(word) > 6 else Sort.DOUBTFUL
-        if len(word) > 5 and _is_near(word, self._frequent_by_letter, edits=1):
-            return Sort.DOUBTFUL
+        if len(word) > 6 and (
+            _DRUG_STEM.search(word) or _MEDICAL_FORM.search(word) or _is_made_of_roots(word)
+        ):
+            return Sort.GUESSED
+        if len(word) > 8 and _near(word, self._drugs_by_letter, edits=2):
+            return Sort.GUESSED
+        if meant := _near(word, self._frequent_by_letter, edits=1):
+            # Many a name is one letter from a word, but few are a word with two letters swapped.
+            return Sort.CLINICAL if sorted(word) in map(sorted, meant) else Sort.DOUBTFUL
         return Sort.UNKNOWN
 
     def _is_variant(self, word: str) -> bool:
@@ -133,6 +138,18 @@ class Vocabulary:
         return any(form in self._frequent or form in self._seen for form in forms)
 
 
+def _is_made_of_roots(word: str, roots: int = 0) -> bool:
+    """As "myelo-blast-ic" is. Short roots are also parts of names, so they count half."""
+    if roots > 2 and (not word or word in ENGLISH["endings"]):
+        return True
+    return any(
+        _is_made_of_roots(rest, roots + (2 if length > 3 else 1))
+        for length in range(2, min(len(word), 10) + 1)
+        if word[:length] in ENGLISH["roots"]
+        for rest in {word[length:], word[length:].removeprefix("o")}
+    )
+
+
 def _by_first_letter(words: Iterable[str]) -> dict[str, list[str]]:
     grouped = defaultdict(list)
     for word in words:
@@ -140,9 +157,10 @@ def _by_first_letter(words: Iterable[str]) -> dict[str, list[str]]:
     return dict(grouped)
 
 
-def _is_near(word: str, by_letter: dict[str, list[str]], edits: int) -> bool:
+def _near(word: str, by_letter: dict[str, list[str]], edits: int) -> list[str]:
     # Most questions have no unknown word, and need not wait for this import.
     from rapidfuzz.distance import OSA
-    from rapidfuzz.process import extractOne
+    from rapidfuzz.process import extract
 
-    return extractOne(word, by_letter.get(word[0], ()), scorer=OSA.distance, score_cutoff=edits) is not None
+    found = extract(word, by_letter.get(word[0], []), scorer=OSA.distance, score_cutoff=edits)
+    return [near for near, _, _ in found]

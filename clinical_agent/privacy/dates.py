@@ -1,0 +1,108 @@
+"""Finds dates finer than a year, and years of birth. Durations and bare years stay."""
+
+import re
+from collections.abc import Iterator
+
+from clinical_agent.privacy.medicine import UNIT, is_quantity
+from clinical_agent.privacy.passage import Passage
+from clinical_agent.privacy.text import Regex, Span
+
+_DAY = r"(?:3[01]|[12]\d|0?[1-9])"
+_YEAR = r"(?:19|20)\d\d"
+_ORDINAL = (
+    r"(?:(?:twenty|thirty)[ -])?(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf"
+    r"|[a-z]{3,5}teen|twentie|thirtie)th)"
+)
+_MONTH = Regex(
+    r"(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)(?![a-z])"
+)
+_DAY_BEFORE = Regex(
+    rf"(?<![a-z0-9./])(?:{_YEAR}[ /-]|(?:(?P<ordinal>{_DAY}(?:st|nd|rd|th)|{_ORDINAL})|{_DAY})"
+    r"(?: of |\.? {0,2}|[/-]))$"
+)
+_DAY_AFTER = Regex(rf"(?:\.? {{0,2}}|[/-]| the )(?:{_DAY}(?:st|nd|rd|th)?|{_ORDINAL})(?![a-z0-9]|[.:]\d)")
+_YEAR_AFTER = Regex(rf"(?:(?:\.?,? {{0,2}}|[/-]| of )(?:{_YEAR}|'\d\d)|[/-]?\d\d)(?![a-z0-9])")
+_CUE = Regex(
+    r"\b(?:(?P<day>on|dob|dated?|born|admitted|discharged|seen|drawn|due)"
+    r"|in|since|until|till|from|last|next|early|late|mid|during)[ :-]{1,3}$"
+)
+_WEEKDAY = Regex(r"\b(?:last|next|this past) (?:mon|tues|wednes|thurs|fri|satur|sun)day\b")
+_NUMERIC = Regex(
+    rf"(?<![\d])(?<!\d[./-])(?:{_YEAR}([./-]) ?[01]?\d\1 ?[0-3]?\d(?:t\d\d:\d\d[\d:.+z-]{{0,16}})?"
+    rf"|[0-3]?\d ?([./-]) ?[0-3]?\d ?\2 ?{_YEAR}|\d\d?([./-])[0-3]?\d\3\d\d"
+    rf"|(?:0?[1-9]|1[0-2])[/-]{_YEAR}|{_YEAR}[/.-](?:0[1-9]|1[0-2]))(?!\d|[/-]\d)"
+)
+_DAY_AND_MONTH = Regex(rf"(?<![\w./-])({_DAY})/({_DAY})(?![a-z0-9/]|\.\d)")
+_BIRTH = Regex(
+    rf"\b(?:born(?: in| on)?|dob|yob|birth year|(?:year|date) of birth)[ :]{{1,3}}"
+    rf"(\d\d? \d\d? \d{{2,4}}|{_YEAR}(?: \d\d? \d\d?)?)(?![\d./-]\d|\d)"
+)
+
+
+def find_dates(passage: Passage) -> Iterator[Span]:
+    view = passage.view
+    for month in _MONTH.finditer(view):
+        if span := _around_month(passage, month):
+            yield span
+    if "day" in view:
+        yield from _WEEKDAY.spans(view, "DATE")
+    if passage.digits >= 2 and "/" in view:
+        yield from (
+            Span(*found.span(), "DATE") for found in _DAY_AND_MONTH.finditer(view) if _is_short_date(found)
+        )
+    if passage.digits >= 4:
+        yield from (
+            Span(*found.span(), "DATE") for found in _NUMERIC.finditer(view) if _is_numeric_date(found)
+        )
+        yield from _BIRTH.spans(view, "DATE", group=1)
+
+
+def _around_month(passage: Passage, month: re.Match[str]) -> Span | None:
+    view, (start, end) = passage.view, month.span()
+    day_after = _unless_unit(_DAY_AFTER.match(view, end))
+    year = _unless_unit(_YEAR_AFTER.match(view, day_after.end() if day_after else end))
+    day_before = _DAY_BEFORE.search(view, max(0, start - 24), start)
+    if day_before and not year and is_quantity(view, *day_before.span()):
+        day_before = None  # "eGFR 30 may he take it?"
+    elif day_before and day_after and year and not day_before["ordinal"]:
+        day_before = None  # "eGFR 28 March 3, 2024"
+    first = day_before.start() if day_before else start
+    cue = _CUE.search(view, max(0, first - 14), first)
+    if day_after or year:
+        dated = True
+    elif month[0] not in ("may", "mar", "dec"):
+        dated = bool(day_before or cue)
+    elif day_before:
+        # These are also a verb, a drug chart and "decrease".
+        asks = view.startswith((" he", " she", " i ", " we", " be", " the", " this"), end)
+        dated = bool(day_before["ordinal"] or cue or (passage.text[start:end].istitle() and not asks))
+    else:
+        dated = cue is not None and not cue["day"] and month[0] != "mar"
+    return Span(first, (year or day_after or month).end(), "DATE") if dated else None
+
+
+def _unless_unit(found: re.Match[str] | None) -> re.Match[str] | None:
+    return None if found is None or UNIT.match(found.string, found.end()) else found
+
+
+def _is_numeric_date(found: re.Match[str]) -> bool:
+    if found[1] or found[2]:
+        return True
+    # "25-20-18" is a falling eGFR, and "5-10-20 mg" a titration.
+    has_month = not found[3] or any(1 <= int(part) <= 12 for part in found[0].split(found[3])[:2])
+    return has_month and not UNIT.match(found.string, found.end())
+
+
+def _is_short_date(found: re.Match[str]) -> bool:
+    """A day and a month look like a strength or a score ("5/20", "7/10"), so they need some other sign."""
+    view, (start, end) = found.string, found.span()
+    if min(int(found[1]), int(found[2])) > 12 or UNIT.match(view, end) or view.startswith(" pain", end):
+        return False
+    if found[1].startswith("0") or found[2].startswith("0"):
+        return True
+    cue = _CUE.search(view, max(0, start - 14), start)
+    if cue and cue["day"]:
+        return True
+    bracketed = view[start - 1 : start] + view[end : end + 1] == "()"
+    return (bracketed or cue is not None) and found[2] != "10"
