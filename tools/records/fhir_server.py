@@ -71,7 +71,9 @@ class FhirServer:
         """Raises RefusedFileError for a key that cannot sign."""
         self._client = FhirClient(base_url, token, Signer(smart) if smart else None, _SCOPES, transport)
         self._reader = Reader(code_map, SOURCE)
-        self._searches = _searches(code_map)
+        self._searches: dict[Part, list[_Search]] = {}
+        for search in _searches(code_map):
+            self._searches.setdefault(PARTS[search.kind], []).append(search)
 
     async def aclose(self) -> None:
         await self._client.aclose()
@@ -101,15 +103,21 @@ class FhirServer:
         assembly = Assembly(self._reader)
         deadline = asyncio.get_running_loop().time() + timeout_s * _SHARE_FOR_FETCHING
 
-        async def fetch(search: _Search) -> None:
+        async def attempt(part: Part, step: Awaitable[None]) -> None:
             try:
                 async with asyncio.timeout_at(deadline):
-                    await self._search(search, patient, assembly)
-                    await self._follow_up(PARTS[search.kind], patient, as_of, assembly)
+                    await step
             except (FetchError, TimeoutError):
-                assembly.incomplete.add(PARTS[search.kind])
+                assembly.incomplete.add(part)
 
-        await asyncio.gather(*map(fetch, self._searches))
+        async def fetch(part: Part, searches: list[_Search]) -> None:
+            await asyncio.gather(*(attempt(part, self._search(each, patient, assembly)) for each in searches))
+            if part == "results":
+                await attempt(part, self._fetch_reports(patient, assembly))
+            if part == "medications":
+                await attempt(part, self._fetch_drugs(instant(as_of), assembly))
+
+        await asyncio.gather(*(fetch(part, searches) for part, searches in self._searches.items()))
         assembly.incomplete.update(assembly.parts_about_others(patient))
         return assembly.record(patient, as_of)
 
@@ -168,12 +176,14 @@ class FhirServer:
             elif search.kind not in _OPTIONAL or error.status not in _NOT_OFFERED:
                 raise
 
-    async def _follow_up(self, part: Part, patient: Patient, as_of: datetime, assembly: Assembly) -> None:
-        """Fetches what the resources so far refer to, where the record depends on it."""
-        if part == "results" and assembly.has_undated_results():
+    async def _fetch_reports(self, patient: Patient, assembly: Assembly) -> None:
+        """Reports can carry whole documents, so they are fetched only to date results."""
+        if assembly.has_undated_results():
             await self._search(_Search("DiagnosticReport", {}), patient, assembly)
+
+    async def _fetch_drugs(self, now: int, assembly: Assembly) -> None:
         asked: set[str] = set()
-        while part == "medications" and (wanted := assembly.missing_drugs(instant(as_of)) - asked):
+        while wanted := assembly.missing_drugs(now) - asked:
             asked |= wanted
             await asyncio.gather(*(self._read_drug(drug, assembly) for drug in wanted))
 

@@ -94,22 +94,18 @@ def _write_batches(
 def _entries(file: OpenFile, options: ImportOptions, tally: Tally) -> Iterator[tuple[Entry, str]]:
     reader = Reader(options.code_map, SOURCE, options.timezone)
     for line, document in read_documents(file):
-        place = ""
+        place = line
         try:
             for found in unpack(document, line):
                 place = found.place
                 if entry := reader.read(found):
                     yield entry, place
+                elif found.kind:
+                    tally.skip(f"{found.kind} resources, which are not used", place)
                 else:
-                    reason = (
-                        f"{found.kind} resources, which are not used"
-                        if found.kind
-                        else "entries with no resource"
-                    )
-                    tally.skip(reason, place)
-                place = ""
+                    tally.skip("entries with no resource", place)
         except MalformedResourceError as error:
-            raise RefusedFileError(file.path, str(error), place) from None
+            raise RefusedFileError(file.path, str(error), error.place or place) from None
 
 
 def _batches(items: Iterator[T]) -> Iterator[list[T]]:

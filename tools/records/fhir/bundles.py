@@ -15,20 +15,19 @@ _LOCATION = re.compile(r"(?:^|/)([A-Z][A-Za-z]+)/([^/?]+)(?:/_history/[^/]+)?/?$
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """A resource, with the ids of its Bundle's entries by their full URLs."""
+    """A resource, with its Bundle's other entries by full URL and by type and id."""
 
     resource: Json
     kind: str
     id: str = ""
     place: str = ""
-    neighbours: Mapping[str, str] = field(default_factory=dict)
+    neighbours: Mapping[str, "Found"] = field(default_factory=dict)
 
     def target(self, reference: Reference, kind: str) -> str | None:
         """The id of the resource of this kind to which a reference points."""
         url = reference.reference
-        if url in self.neighbours:
-            found_kind, _, found_id = self.neighbours[url].partition("/")
-            return found_id if found_kind == kind else None
+        if neighbour := self.neighbours.get(url):
+            return neighbour.id if neighbour.kind == kind else None
         if "?" not in url and (match := _LOCATION.search(url)):
             return match[2] if match[1] == kind else None
         return None if "?" in url or url.startswith("#") else _bare_id(url) or None
@@ -54,17 +53,17 @@ def unpack(document: object, place: str = "") -> Iterator[Found]:
     if isinstance(document, list):
         for number, item in enumerate(document, 1):
             yield from unpack(item, _within(place, f"item {number}"))
-    elif not isinstance(document, Mapping) or (kind := _kind(document, place)) != "Bundle":
+    elif not isinstance(document, Mapping) or _kind(document, place) != "Bundle":
         yield _found(document, "", place, {})
     else:
         entries = document.get("entry") or []
         if not isinstance(entries, list) or not all(isinstance(entry, Mapping) for entry in entries):
-            raise MalformedResourceError(_within(place, f"the {kind}'s entry is not a list of entries"))
+            raise MalformedResourceError("the Bundle's entry is not a list of entries", place)
         yield from _entries(entries, place)
 
 
 def _entries(entries: list[Json], place: str) -> Iterator[Found]:
-    neighbours: dict[str, str] = {}
+    neighbours: dict[str, Found] = {}
     members = []
     for number, entry in enumerate(entries, 1):
         here = _within(place, f"entry {number}")
@@ -73,14 +72,14 @@ def _entries(entries: list[Json], place: str) -> Iterator[Found]:
             members.append(Found({}, "", place=here))
             continue
         member = _found(entry["resource"], url, here, neighbours)
-        if url and member.id:
-            neighbours[url] = f"{member.kind}/{member.id}"
+        if member.id:
+            neighbours |= dict.fromkeys(filter(None, (url, f"{member.kind}/{member.id}")), member)
         members.append(member)
     for member in members:
         yield from unpack(member.resource, member.place) if member.kind == "Bundle" else [member]
 
 
-def _found(resource: object, url: str, place: str, neighbours: Mapping[str, str]) -> Found:
+def _found(resource: object, url: str, place: str, neighbours: Mapping[str, Found]) -> Found:
     kind = _kind(resource, place)
     assert isinstance(resource, Mapping)
     return Found(resource, kind, clean(str(resource.get("id") or "")) or _bare_id(url), place, neighbours)
@@ -89,7 +88,7 @@ def _found(resource: object, url: str, place: str, neighbours: Mapping[str, str]
 def _kind(resource: object, place: str) -> str:
     kind = resource.get("resourceType") if isinstance(resource, Mapping) else None
     if not isinstance(kind, str) or not re.fullmatch("[A-Z][A-Za-z]{1,60}", kind):
-        raise MalformedResourceError(_within(place, "not a FHIR resource: it has no resourceType"))
+        raise MalformedResourceError("not a FHIR resource: it has no resourceType", place)
     return kind
 
 

@@ -67,7 +67,7 @@ class FhirClient:
     async def search(self, kind: str, parameters: Mapping[str, str]) -> AsyncIterator[Json]:
         """Each page. It ends without an error only if the last page was reached."""
         url = self._base.join(kind).copy_merge_params(parameters)
-        seen = set()
+        seen: set[httpx.URL] = set()
         while url not in seen and len(seen) < _MAX_PAGES:
             seen.add(url)
             page = await self._get(url)

@@ -16,6 +16,10 @@ Text = Annotated[str, AfterValidator(clean)]
 class MalformedResourceError(Exception):
     """Names the field and never its value."""
 
+    def __init__(self, cause: str, place: str = "") -> None:
+        super().__init__(cause)
+        self.place = place
+
 
 class Element(BaseModel):
     model_config = ConfigDict(

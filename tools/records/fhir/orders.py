@@ -94,7 +94,13 @@ def drug_of(found: Found, order: models.Order) -> tuple[str, str | None]:
         for resource in order.contained:
             if resource.get("resourceType") == "Medication":
                 names += _names(parse(models.Medication, resource))
-    return joined(*names), found.key(order.medication_reference, "Medication")
+    drug = found.key(order.medication_reference, "Medication")
+    # Another patient's Bundle may use the same id for another drug, so a Bundle's own comes first.
+    if beside := found.neighbours.get(drug or ""):
+        own, *ingredients = medication_notes(beside, parse(models.Medication, beside.resource))
+        if own.text and not ingredients:
+            return own.text, None
+    return joined(*names), drug
 
 
 def dosage_of(order: models.Order) -> str:

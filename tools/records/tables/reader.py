@@ -197,7 +197,7 @@ class _SheetReader:
         return f"{comparator or ''}{value}", int(standing), value, comparator, None
 
     def _number(self, test: LabTest, digits: str, unit: str) -> float | Flaw:
-        # Semicolons separate cells where the comma is the decimal mark, and there a point may group thousands.
+        # Semicolons go with decimal commas, and there a point may group thousands.
         doubted = ".," if self._sheet.delimiter == ";" else ","
         try:
             return read_number(digits, self._options.decimal_mark, doubted, partial(convert, test, unit=unit))

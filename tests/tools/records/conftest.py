@@ -1,0 +1,60 @@
+import shutil
+from datetime import UTC
+from itertools import count
+
+import pytest
+
+from clinical_agent import database
+from tests.tools.records.resources import NOW, write_ndjson
+from tools.records import schema
+from tools.records.importing import ImportOptions, import_files
+from tools.records.store import ImportedRecords
+
+
+class Site:
+    """A site database, with a folder for the files that are imported into it."""
+
+    def __init__(self, engine, folder):
+        self.engine, self.folder, self.records = engine, folder, ImportedRecords(engine)
+        self._files = count(1)
+
+    def run(self, *paths, progress=None, **options):
+        return import_files(self.engine, paths, ImportOptions(**{"timezone": UTC} | options), progress)
+
+    def add(self, *resources, **options):
+        return self.run(write_ndjson(self.folder / f"{next(self._files)}.ndjson", resources), **options)
+
+    def add_file(self, content, name="labs.csv", **options):
+        path = self.folder / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return self.run(path, **options)
+
+    async def record(self, key="p1", as_of=NOW):
+        return await self.records.load(await self.records.find(key, 5), as_of, 5)
+
+    def contents(self):
+        with self.engine.connect() as connection:
+            tables = schema.metadata.tables.values()
+            return [(table.name, *row) for table in tables for row in connection.execute(table.select())]
+
+
+@pytest.fixture(scope="session")
+def empty_site_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("records") / "site.db"
+    engine = database.connect(f"sqlite:///{path}")
+    database.migrate(engine, "site")
+    engine.dispose()
+    return path
+
+
+@pytest.fixture
+def site(empty_site_file, tmp_path):
+    """On SQLite alone, for what is decided before the database is reached."""
+    engine = database.connect(f"sqlite:///{shutil.copy(empty_site_file, tmp_path)}")
+    yield Site(engine, tmp_path)
+    engine.dispose()
+
+
+@pytest.fixture
+def any_site(site_engine, tmp_path):
+    return Site(site_engine, tmp_path)

@@ -1,0 +1,41 @@
+import pytest
+
+from tools.records.codes import CodeMap, Meaning, load_code_map
+from tools.records.files import RefusedFileError
+
+
+def test_only_a_whole_name_means_a_test():
+    same = ["Creatinine, Serum", "CREATININE", "혈청 크레아티닌", "크레아티닌(Cr)", "38483-4"]
+    same += ["Creatinine [Mass/volume] in Serum or Plasma"]
+    other = ["Creatinine, Urine", "Creatinine (urine)", "Creatine kinase", "요 크레아티닌", "2161-8", "Serum"]
+    assert [label for label in same + other if CodeMap().of_label(label)] == same
+    assert {CodeMap().of_label(label) for label in same} == {Meaning("creatinine")}
+    assert CodeMap().of_label("Weight (Lbs)") == Meaning("weight", "Lbs")
+
+
+def test_the_mapping_file_names_local_codes(tmp_path):
+    path = tmp_path / "codes.csv"
+    path.write_text(
+        "System;Code;Test;Unit\nurn:lab;C1;creatinine;umol/L\n\n;K1;Potassium\n;O7020;hemodialysis\n;Cr;ignore\n"
+    )
+    codes = load_code_map(path)
+    assert codes.of_codes([("urn:lab", "C1")]) == codes.of_label("C1") == Meaning("creatinine", "umol/L")
+    assert codes.of_codes([("urn:other", "C1"), ("urn:other", "2160-0")]) is None
+    assert codes.of_codes([("urn:other", "K1")]) == Meaning("potassium")
+    assert codes.of_codes([("urn:edi", "O7020")]) == Meaning(dialysis="hemodialysis")
+    assert codes.of_label("Cr") == Meaning()
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("A,creatinin,", "row 2: the test must be one of creatinine"),
+        ("A,creatinine,kg", "row 2: the unit"),
+        ("A,creatinine,\nA,potassium,", "row 3: gives a second meaning"),
+    ],
+)
+def test_a_wrong_mapping_is_refused_with_its_row(tmp_path, rows, message):
+    path = tmp_path / "codes.csv"
+    path.write_text(f"code,test,unit\n{rows}\n")
+    with pytest.raises(RefusedFileError, match=message):
+        load_code_map(path)

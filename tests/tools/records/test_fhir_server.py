@@ -1,0 +1,201 @@
+import asyncio
+import logging
+from contextlib import aclosing
+
+import httpx
+import pytest
+
+from tests.tools.records.resources import (
+    NOW,
+    ago,
+    allergy,
+    bundle,
+    condition,
+    medication,
+    observation,
+    order,
+    patient,
+    procedure,
+    resource,
+    values,
+)
+from tests.tools.records.servers import Athena, Cerner, Epic, Hapi, Plain, outcome
+from tools.records.codes import CodeMap
+from tools.records.fhir import client
+from tools.records.fhir.assembly import record_from_resources
+from tools.records.fhir_server import FhirServer, SmartCredentials
+from tools.records.files import RefusedFileError
+from tools.records.record import SourceUnavailableError, UnknownPatientError
+
+pytestmark = pytest.mark.anyio
+
+CHART = [
+    patient(),
+    *(observation(1 + days / 10, days) for days in (5, 9, 2, 7, 8, 3, 6, 1, 4)),
+    observation(loinc="33914-3", valueQuantity={"value": 45, "comparator": ">", "unit": "mL/min"}),
+    observation(3, id="undated", effectiveDateTime=None),
+    resource("DiagnosticReport", effectiveDateTime=ago(20), result=[{"reference": "Observation/undated"}]),
+    order(None, medicationReference={"reference": "Medication/m"}),
+    medication("m", "metformin"),
+    condition("Gout"),
+    procedure("Hemodialysis", 3),
+    patient("p2", "77"),
+    patient("p3", "77"),
+    observation(9, subject="p2"),
+]
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    monkeypatch.setattr(client, "_FIRST_PAUSE_S", 0)
+    running = []
+
+    def start(kind=Plain):
+        running.append(kind(CHART))
+        return running[-1]
+
+    yield start
+    for fake in running:
+        fake.stop()
+
+
+async def fetch(url, key="00123", timeout_s=10, **options):
+    options.setdefault("transport", httpx.AsyncHTTPTransport(verify=False))
+    async with aclosing(FhirServer(url, CodeMap(), **options)) as server:
+        return await server.load(await server.find(key, timeout_s), NOW, timeout_s)
+
+
+@pytest.mark.parametrize("kind", [Plain, Epic, Cerner, Hapi, Athena])
+async def test_every_server_gives_the_same_complete_record(serve, kind):
+    record = await fetch(serve(kind).url)
+    assert record == record_from_resources(CHART, "p1", NOW, CodeMap(), source="fhir")
+    assert (len(record.results), record.medications[0].text, record.incomplete) == (11, "metformin", ())
+
+
+@pytest.mark.parametrize("code", ["59204", "4119"])
+async def test_results_withheld_behind_a_200_are_incomplete(serve, code):
+    epic = serve(Epic)
+    epic.withheld = code
+    assert (await fetch(epic.url)).incomplete == ("results",)
+
+
+async def test_a_next_link_to_another_origin_is_not_followed(serve):
+    hapi, elsewhere = serve(Hapi), serve()
+    hapi.links_to = elsewhere.url
+    record = await fetch(hapi.url, token="secret")
+    assert (len(values(record)), record.incomplete, elsewhere.requests) == (5, ("results",), [])
+
+
+@pytest.mark.parametrize(
+    ("path", "replies", "gaps"),
+    [
+        ("Observation", [(503, {}), (429, {})], ()),
+        ("Observation", [(500, {})] * 3, ("results",)),
+        ("AllergyIntolerance", [(403, {})], ("allergies",)),
+        ("AllergyIntolerance", [(200, bundle(allergy("x", subject="p2")))], ("allergies",)),
+        ("Condition", [(200, "<html>")], ("conditions",)),
+        ("Condition", [(200, {"resourceType": "Bundle", "entry": 1})], ("conditions",)),
+        ("Procedure", [(200, outcome("error", ""))], ("procedures",)),
+        ("Procedure", [(302, {})], ("procedures",)),
+        (
+            "Procedure",
+            [(200, bundle(link=[{"relation": "next", "url": "Procedure?a=1"}]))] * 2,
+            ("procedures",),
+        ),
+        ("Medication/m", [(404, {})], ("medications",)),
+        ("ServiceRequest", [(404, {})], ()),
+    ],
+)
+async def test_a_lookup_that_fails_for_good_is_a_gap_and_never_nothing_found(serve, path, replies, gaps):
+    fake = serve()
+    fake.faults[path] = list(replies)
+    assert (await fetch(fake.url)).incomplete == gaps
+
+
+async def test_searches_run_together_and_the_deadline_keeps_what_has_arrived(serve):
+    fake = serve()
+
+    async def all_but_results(request):
+        if request.url.path.endswith("Observation"):
+            await asyncio.Event().wait()
+        status, body = fake.answer(request.url.path.removeprefix("/fhir/"), dict(request.url.params))
+        return httpx.Response(status, json=body)
+
+    record = await fetch(fake.url, timeout_s=0.5, transport=httpx.MockTransport(all_but_results))
+    assert (record.incomplete, record.conditions) == (("results",), ("Gout",))
+
+
+async def test_a_patient_is_found_only_where_exactly_one_matches(serve):
+    fake = serve()
+    assert (await fetch(fake.url, "p2")).patient.id == "p2"
+    assert (await fetch(fake.url, "urn:example:mrn|00123")).patient.id == "p1"
+    with pytest.raises(UnknownPatientError, match="More than one"):
+        await fetch(fake.url, "77")
+    fake.requests.clear()
+    for key in ("p1/../p2", "..", "1,00123", "x&identifier=00123"):
+        with pytest.raises(UnknownPatientError, match="No patient"):
+            await fetch(fake.url, key)
+    assert {path for path, _, _ in fake.requests} == {"Patient"}
+
+    fake.faults["Patient"] = [(200, bundle(patient()))]
+    with pytest.raises(UnknownPatientError):
+        await fetch(fake.url, "99")
+
+
+async def test_a_refusing_or_absent_server_is_unavailable_and_not_an_unknown_patient(serve):
+    fake = serve()
+    fake.faults["Patient/00123"] = [(401, {})]
+    with pytest.raises(SourceUnavailableError, match="HTTP 401"):
+        await fetch(fake.url)
+
+    def refuse(request):
+        raise httpx.ConnectError(str(request.url))
+
+    with pytest.raises(SourceUnavailableError, match=r"^The FHIR server could not be reached\.$"):
+        await fetch(fake.url, transport=httpx.MockTransport(refuse))
+
+
+async def test_requests_carry_the_token_and_no_log_names_the_patient(serve, caplog):
+    fake = serve()
+    with caplog.at_level(logging.DEBUG):
+        await fetch(fake.url, token="secret")
+    assert {headers["Authorization"] for _, _, headers in fake.requests} == {"Bearer secret"}
+    assert "00123" not in caplog.text
+
+
+async def test_a_revoked_token_is_renewed_once_and_refused_scopes_are_narrowed(serve, private_key):
+    fake, granted = serve(), []
+
+    def authorised(request):
+        path = request.url.path.removeprefix("/fhir/")
+        if path == ".well-known/smart-configuration":
+            return httpx.Response(200, json={"token_endpoint": f"{fake.url}/token"})
+        if path == "token":
+            if b"ServiceRequest" in request.content:
+                return httpx.Response(400, json={"error": "invalid_scope"})
+            granted.append(f"t{len(granted)}")
+            return httpx.Response(200, json={"access_token": granted[-1], "expires_in": 300})
+        if request.headers["Authorization"] == "Bearer t0" and not path.startswith("Patient"):
+            return httpx.Response(401)
+        status, body = fake.answer(path, dict(request.url.params))
+        return httpx.Response(status, json=body)
+
+    smart = SmartCredentials("agent", private_key, "k1")
+    record = await fetch(fake.url, smart=smart, transport=httpx.MockTransport(authorised))
+    assert (record.incomplete, granted) == ((), ["t0", "t1"])
+
+
+@pytest.fixture
+def private_key(tmp_path):
+    from joserfc.jwk import ECKey
+
+    key = ECKey.generate_key("P-384")
+    (tmp_path / "public.pem").write_bytes(key.as_pem(private=False))
+    (tmp_path / "key.pem").write_bytes(key.as_pem(private=True))
+    return tmp_path / "key.pem"
+
+
+def test_a_key_that_cannot_sign_is_refused_at_once(private_key):
+    smart = SmartCredentials("agent", private_key.with_name("public.pem"), "k1")
+    with pytest.raises(RefusedFileError, match="private key"):
+        FhirServer("http://127.0.0.1/fhir", CodeMap(), smart=smart)
