@@ -38,6 +38,7 @@ _PREVENTION = {
     "gout": "gout prophylaxis",
     "gout flare": "gout prophylaxis",
     "migraine": "migraine prevention",
+    "malaria": "malaria prophylaxis",
     "hiv": "hiv prophylaxis",
 }
 

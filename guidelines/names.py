@@ -14,7 +14,7 @@ _SALTS = frozenset(
     chloride cilexetil citrate cypionate decanoate dihydrate dihydrochloride dimeglumine dimesylate diphosphate
     dipotassium dipropionate disodium enanthate epolamine erbumine estolate etabonate ethanolate ethylsuccinate
     etexilate etzadroxil fosamil fumarate furoate gluconate hbr hcl hemifumarate hemihydrate hippurate hyclate
-    hydrate hydrobromide hydrochloride isethionate kamedoxomil lactate lactobionate lysine macrocrystals magnesium
+    hydrate hydrobromide hydrochloride isethionate kamedoxomil lactate lactobionate l-malate lauryl lysine macrocrystals magnesium
     malate maleate mandelate marboxil medocaril medoxomil meglumine mesilate mesylate methylsulfate mofetil
     monohydrate nitrate olamine oxalate palmitate pamoate phosphate pivoxil potassium propanediol propionate
     proxetil saccharate sesquihydrate sodium stearate strontium succinate sulfate sulphate tartrate
@@ -22,7 +22,7 @@ _SALTS = frozenset(
 )
 _FORMS = frozenset(
     """aerosol capsule capsules chewable coated concentrate cream delayed disintegrating dr er extended film for gel
-    human in inhalation injectable injection intravenous ir kit lotion nasal odt ointment ophthalmic oral orally
+    human in inhalation injectable injection intravenous ir kit liposomal liposome lotion nasal odt ointment ophthalmic oral orally
     patch powder recombinant release solution spray sr suspension system tablet tablets topical transdermal usp
     vaginal xl xr""".split()
 )
@@ -33,7 +33,7 @@ _CATIONS = frozenset(
 )
 _ONE_SUBSTANCE = frozenset({"methoxy polyethylene glycol-epoetin beta"})
 
-_BIOSIMILAR_SUFFIX = re.compile(r"(?<=[a-z]{4})-(?!alfa|beta|acid)[a-z]{4}\b")
+_BIOSIMILAR_SUFFIX = re.compile(r"(?<=[a-z]{3}[a-z)])-(?!alfa|beta|acid)[a-z]{4}\b")
 _LISTED = re.compile(r",? and |,? with |[,;/+&]")
 _HYPHEN_BETWEEN_DRUGS = re.compile(r"(?:(?<=[a-z]{4})|(?<= [a-z])|(?<=\d))-(?=[a-z]{5})")
 _STRENGTH = r"\d[\d.,]{0,8} ?(?:mg|mcg|g|meq|unt|units?|%)(?:/(?:ml|actuat|hr))?"
@@ -162,7 +162,7 @@ class DrugNames:
         while words:
             if (name := self._phrases.get(" ".join(words))) and not name.is_also_a_word:
                 return name.partner or name.drug
-            is_salt = words[-1] in _SALTS and len(words) > 1 and words[-2] not in _CATIONS
+            is_salt = words[-1] in _SALTS and len(words) > 1 and not _CATIONS.issuperset(words[:-1])
             if not is_salt and words[-1] not in _FORMS:
                 break
             words.pop()
@@ -223,7 +223,8 @@ def bundled_names() -> DrugNames:
 def _marked(drug: str, text: str, marks: list[str]) -> _Name:
     release = next((mark for mark in marks if mark in ("immediate", "extended")), None)
     route = next((mark for mark in marks if mark not in (release, "word", "partner")), None)
-    partner = text if "partner" in marks else None
+    parts = _HYPHEN_BETWEEN_DRUGS.split(drug)
+    partner = (text if text in parts else parts[-1]) if "partner" in marks else None
     return _Name(drug, cast(Route | None, route), cast(Release | None, release), "word" in marks, partner)
 
 
@@ -247,5 +248,7 @@ def find_classes(text: str) -> tuple[str, ...]:
 
 _WIDER_CLASSES = {
     "beta-lactam": ("penicillin", "cephalosporin", "carbapenem"),
+    "direct oral anticoagulant": ("factor xa inhibitor", "direct thrombin inhibitor"),
+    "anticonvulsant": ("anticonvulsant", "antiepileptic"),
     "raas inhibitor": ("ace inhibitor", "angiotensin receptor blocker"),
 }

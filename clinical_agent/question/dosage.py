@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 
 from clinical_agent.question.reading import ProposedDose
 from clinical_agent.question.text import NUMBER_WORDS, ends_with
@@ -27,8 +28,12 @@ _AMOUNT = re.compile(
     r"(?P<concentration> ?/ ?(?:[\d.]+ ?)?(?:dl|l|ml|g|mmol|mol|actuat)\b)?"
     r"|(?=(?:po |iv |sc )?(?:[bt]id|qid|qd|qhs|daily|nightly|twice|three times|q ?\d)))"
 )
+_MEASURED = re.compile(
+    r"(?:\b(?:with|and|her|his|serum) |[,;] )(?:potassium|sodium)(?: of| is)? $|\b(?:k\+?|na|salt|s?cr|creatinine|e?gfr|crcl|hg?b|\w*protein\w*|\w*albumin\w*|u?acr|urine|output|level|trough"
+    r"|lost|gained|fluids?|was on)(?: of| is| was|:|=)? ?$"
+)
 _DAILY_TOTAL = re.compile(
-    r" ?(?:(?:/|per |a |each )(?:day|d|24 ?h)\b|/일|(?:daily )?total|total daily)|.{0,24}(?:divided|분할|나누|나눠)"
+    r" ?(?:(?:/|per |a |each )(?:day|d|24 ?h)\b|/일|(?:daily )?total(?!\))|total daily)|.{0,24}(?:divided|분할|나누|나눠)"
 )
 _DAILY_TOTAL_BEFORE = re.compile(
     r"(?:daily dose(?: of| is)?|tdd|total(?: of)?|(?:하루|1일|일일)(?:에| 총| 총량)?):? ?$"
@@ -66,6 +71,8 @@ _PIECES = re.compile(
     rf"(?<![\w./])(?:\d-)?(?P<count>1/2|half|\d(?:\.5)?|{'|'.join(NUMBER_WORDS)}) ?(?:an? )?(?:tab|cap(?:s|\b)|pill|정|알|캡슐)"
 )
 
+_PIECES_IN_BRACKETS = re.compile(r" ?\(\w+ (?:tab|cap|pill)")
+
 _ROUTES: dict[Route | None, str] = {
     "oral": "po, p.o, oral, orally, by mouth, per os, tablet, tablets, tab, tabs, capsule, capsules, pill, pills, 경구, 경구로, 먹는",
     "intravenous": "iv, i.v, ivpb, ivp, intravenous, intravenously, infusion, drip, gtt, 정맥, 정주, 정맥 주사, 정맥 내",
@@ -81,10 +88,16 @@ _ROUTES: dict[Route | None, str] = {
     "vaginal": "vaginal, vaginally, vaginal cream, vaginal tablet, vaginal gel, 질정",
     "intrathecal": "intrathecal, intrathecally, 척수강",
     "intraperitoneal": "intraperitoneal, intraperitoneally, ip",
-    None: "stage iv, class iv, nyha iv, ckd iv, grade iv, type iv, iv contrast, iv fluids, iv access, iv drug, oral intake, po intake, "
+    None: "stage iv, class iv, nyha iv, ckd iv, grade iv, type iv, iv contrast, iv fluids, iv access, iv drug, oral intake, po intake, tolerating po, tolerate po, taking po, "
     "oral thrush, oral candidiasis, oral herpes, vaginal candidiasis, vaginal yeast, rectal cancer, nasal cannula, soft gel, gel cap, "
     "정맥 혈전, 정맥 혈전증, 정맥 혈전색전증, 심부 정맥",
 }
+# "IV antibiotics", and the "im" of "im worried", say nothing of this drug.
+_DESCRIBES_ANOTHER_NOUN = re.compile(
+    r" (?!(?:dos\w+|for|ok|okay|safe|fine|in|with|w|or|vs|to|and|at|if|is|be|x\d?|q\w*|[bt]id|bd|od|prn|daily|nightly|weekly|once|twice|three|four"
+    r"|every|route|form\w*|tab\w*|cap\w*|push|bolus|load\w*|infusion|drip|injection|solution|instead|now|today|given|after|before|on|then"
+    r"|please|renal\w*|need\w*|too|contraindicated|appropriate|acceptable|gel|cream|patch)\b)[a-z]"
+)
 _RELEASE = re.compile(
     r"(?P<immediate>immediate[ -]release|\bir\b|속방)|(?:extended|sustained|modified|controlled|prolonged|slow)[ -]release"
     r"|\b(?:xr|xl|er(?= tab| cap| \d+ ?mg| ?$))\b(?<!the er)(?<!in er)|\b(?:12|24) hr (?=$)|서방"
@@ -97,7 +110,7 @@ def read_dose(text: str) -> ProposedDose | None:
     if not amounts:
         return None
     ends = [*(match.start() for match in amounts[1:]), len(text)]
-    shared = read_frequency(text)
+    shared = _read_frequency(text)
     doses = [(_dose(match, end, shared), match) for match, end in zip(amounts, ends, strict=True)]
     for dose, match in reversed(doses):
         if ends_with(_TARGET_BEFORE, text, match.start(), 4) or _TARGET_AFTER.match(text, match.end()):
@@ -109,7 +122,8 @@ def read_dose(text: str) -> ProposedDose | None:
 
 def _is_dose(amount: re.Match[str]) -> bool:
     is_clearance = amount["unit"] == "ml" and amount["rate"]
-    return not amount["concentration"] and not is_clearance and _number(amount["number"]) > 0
+    is_measurement = amount["concentration"] or ends_with(_MEASURED, amount.string, amount.start(), 24)
+    return not is_measurement and not is_clearance and _number(amount["number"]) > 0
 
 
 def _dose(amount: re.Match[str], end: int, shared_frequency: float | None) -> ProposedDose:
@@ -122,11 +136,13 @@ def _dose(amount: re.Match[str], end: int, shared_frequency: float | None) -> Pr
     is_loading = bool(ends_with(_LOADING_BEFORE, text, start) or _LOADING_AFTER.match(text, amount.end()))
     if _DAILY_TOTAL.match(text, amount.end()) or ends_with(_DAILY_TOTAL_BEFORE, text, start, 20):
         return ProposedDose(round(size, 6), unit, 1, is_daily_total=True, is_loading=is_loading)
-    per_day = read_frequency(text[amount.end() : end]) or (None if is_loading else shared_frequency)
-    return ProposedDose(round(size * count_pieces(text), 6), unit, per_day, is_loading=is_loading)
+    per_day = _read_frequency(text[amount.end() : end]) or (None if is_loading else shared_frequency)
+    is_whole_dose = text[start - 1 : start] == "(" or _PIECES_IN_BRACKETS.match(text, amount.end())
+    size *= 1 if is_whole_dose else _count_pieces(text)
+    return ProposedDose(round(size, 6), unit, per_day, is_loading=is_loading)
 
 
-def count_pieces(text: str) -> float:
+def _count_pieces(text: str) -> float:
     """How many tablets or capsules make one dose."""
     match = _PIECES.search(text)
     if not match:
@@ -138,7 +154,7 @@ def count_pieces(text: str) -> float:
     )
 
 
-def read_frequency(text: str) -> float | None:
+def _read_frequency(text: str) -> float | None:
     """The most doses a day that the wording allows."""
     match = _FREQUENCY.search(text)
     if not match:
@@ -161,14 +177,28 @@ def _route_words() -> Phrases[Route | None]:
     return Phrases((word, route) for route, words in _ROUTES.items() for word in words.split(", "))
 
 
-def find_routes(text: str) -> list[tuple[int, int, Route]]:
-    """ "Im" that opens a sentence is "I'm"."""
-    return [
+def find_routes(text: str) -> list[Route]:
+    return [route for _, _, route in _route_words().find(text) if route]
+
+
+def read_routes(lead: str, after: str) -> list[Route]:
+    """The routes asked about, from the words that lead up to a name and those after it."""
+    text = f"{lead}; {after}"
+    found = [
         (start, end, route)
         for start, end, route in _route_words().find(text)
-        if route
-        and not re.match(r"im (?:[a-z]+ing|not|worried|concerned|unsure|on)\b", text[start : start + 20])
+        if route and (end <= len(lead) or not _DESCRIBES_ANOTHER_NOUN.match(text, end))
     ]
+    routes = [route for _, _, route in found]
+    joints = {text[one[1] : other[0]] for one, other in pairwise(found)}
+    if joints & {" or ", "/", " vs "}:
+        return list(dict.fromkeys(routes))
+    return routes[-1:] if joints & {" to ", " -> "} else most_specific(routes)
+
+
+def most_specific(routes: list[Route]) -> list[Route]:
+    """At most one. Any other route outranks "oral", which the word "tablet" only implies."""
+    return [route for route in routes if route != "oral"][:1] or routes[:1]
 
 
 def read_release(text: str) -> Release | None:

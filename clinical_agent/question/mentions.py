@@ -31,6 +31,7 @@ _PLACE_AFTER = re.compile(
     r" ?\d[\d.]* ?(?:mg|mcg|g|units)\b(?! ?/ ?d?l)|(?: (?:is|be|still|renal))* (?:ok|okay|safe|contraindicated|dose|dosing|dosage)\b"
     r"|(?:서방정|캡슐|주사|[정주])?[은는을를이가도]? ?(?:\d[\d.]* ?mg|투여|투약|복용|처방|용량|사용|시작|계속|써도|쓸 수|먹어도|먹을 수|줘도|괜찮|가능|감량|금기)"
 )
+_HOW_TO = re.compile(r"\bhow (?:do i|do you|to|can i) (?:use|add|start|stop|restart) $")
 _SAME_LIST = re.compile(r" ?(?:,|,? and|,? or|/|\+|&|vs\.?|versus|plus|[와과랑]|이랑|이?나|하고|및|또는) ?")
 _ASKED_ALONE = re.compile(r"(?:^|[,.:;] ?)$")
 _LIKE_A_MEMBER = re.compile(r",? ?\(?(?:like|such as|e\.?g\.?,?|i\.?e\.?,?|specifically|say|:|인|중)? ?")
@@ -98,7 +99,7 @@ def _unlisted(text: str, names: DrugNames, named: list[Named], taken: set[int]) 
     ends, starts = {one.end for one in named}, {one.start for one in named}
     lookups = 0
     for typed, (start, end) in zip(split.words, split.spans, strict=True):
-        if typed in ordinary or start in taken or end - 1 in taken or typed[0].isdigit():
+        if typed in ordinary or typed[0].isdigit() or not taken.isdisjoint(range(start, end)):
             continue
         word = without_particle(typed)
         end = start + len(word)
@@ -132,8 +133,10 @@ def _is_slip(word: str) -> bool:
 
 
 def _is_in_a_drugs_place(text: str, start: int, end: int, ends: set[int], starts: set[int]) -> bool:
-    if _PLACE_AFTER.match(text, end) or ends_with(_PLACE_BEFORE, text, start):
+    if _PLACE_AFTER.match(text, end):
         return True
+    if ends_with(_PLACE_BEFORE, text, start):
+        return not ends_with(_HOW_TO, text, start, 24)
     if text[end : end + 1] in ("?", "") and ends_with(_ASKED_ALONE, text, start, 2):
         return True
     joined = _SAME_LIST.match(text, end)

@@ -18,11 +18,17 @@ _WANTED_AFTER = re.compile(
 )
 _DESCRIBES_THE_PATIENT = re.compile(r" (?:patients?|pts?|man|woman|male|female)\b| ?환자")
 _SAME_LIST = re.compile(r" ?(?:and|or|/|&|\+|,|with|in|)? ?(?:her |his )?")
-_SENTENCE_END = re.compile(r"[?!;\n]|\.(?!\d)")
+_CARE = r"admitted|admission|hospital\w*|seen|here|treated|scheduled|surgery|antibiotics?|contrast|workup"
+_REASON_FOR_CARE = re.compile(rf"\b(?:{_CARE}|in) for (?:\w+ ){{0,3}}$")
+_ANOTHER_SUBJECT = re.compile(
+    rf"\b(?:{_CARE}|s?he|who|getting|taking|receiving)\b|(?:[?!;\n]|\.(?!\d)) ?+(?!for |it'?s |it is |this is |indication)"
+)
 
-# "Metformin dose for CKD 4" describes the patient. Only these drugs are given for kidney disease itself.
-_KIDNEY_DISEASE = "chronic kidney disease"
-_TREATS_KIDNEY_DISEASE = re.compile("gliflozin|finerenone|semaglutide")
+# "Metformin dose for CKD 4" describes the patient. Only certain drugs are given for these.
+_ONLY_FOR = {
+    "chronic kidney disease": re.compile("gliflozin|finerenone|semaglutide"),
+    "imaging": re.compile("^(?:io|gado)"),
+}
 
 # What "prophylactic" and "treatment dose" mean for the drugs that are dosed differently for each.
 _PROPHYLAXIS = re.compile(r"\b(?:prophyla\w+|ppx|prophy|preventi\w+)\b|예방")
@@ -71,34 +77,22 @@ def _are_alternatives(use: Use, following: Use) -> bool:
 def _owner(text: str, uses: list[Use], following: int, diagnosis: IndicationMention) -> int | None:
     """The index of the use that this diagnosis is the purpose of, if it is one."""
     wanted_after = _WANTED_AFTER.match(text, diagnosis.end)
-    before = uses[following - 1] if following else None
-    is_bracketed = before is not None and text[before.named.end : diagnosis.start][:4] in (" (", " ", " in ")
-    if not (wanted_after or is_bracketed or ends_with(_WANTED_BEFORE, text, diagnosis.start)):
-        return None
-    if is_bracketed and not wanted_after and text[diagnosis.start - 3 : diagnosis.start] == "in ":
-        return None
-    has_next = following < len(uses)
-    if has_next and wanted_after and not wanted_after[0].isascii():
+    next_drug = uses[following].named.start if following < len(uses) else None
+    if wanted_after and next_drug is not None and not wanted_after[0].isascii():
         return following
-    if before and (
-        not has_next
-        or not _SENTENCE_END.search(text, max(before.named.end, diagnosis.start - 200), diagnosis.start)
-    ):
+    gap = text[uses[following - 1].named.end : diagnosis.start] if following else None
+    if gap in (" ", " ("):
         return following - 1
-    is_near = has_next and uses[following].named.start - diagnosis.end < 40
-    return (
-        following
-        if is_near
-        and not re.search(
-            r"(?:admitted|hospitali[sz]ed|seen|here|in|treated) for",
-            text[max(diagnosis.start - 32, 0) : diagnosis.start],
-        )
-        else None
-    )
+    if not wanted_after and not ends_with(_WANTED_BEFORE, text, diagnosis.start):
+        return None
+    if gap is not None and len(gap) < 120 and not _ANOTHER_SUBJECT.search(gap):
+        return following - 1
+    is_near = next_drug is not None and next_drug - diagnosis.end < 40
+    return following if is_near and not ends_with(_REASON_FOR_CARE, text, diagnosis.start) else None
 
 
 def indications_for(drug: str, use: Use, purposes: list[str]) -> tuple[str, ...]:
-    wanted = [name for name in purposes if name != _KIDNEY_DISEASE or _TREATS_KIDNEY_DISEASE.search(drug)]
+    wanted = [name for name in purposes if name not in _ONLY_FOR or _ONLY_FOR[name].search(drug)]
     if "atrial fibrillation" in wanted and "stroke" in wanted:
         wanted.remove("stroke")
     if drug in _PREVENTS_OR_TREATS and wanted in ([], ["vte"], ["cmv"]):

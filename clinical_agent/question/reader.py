@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 
-from clinical_agent.question.dosage import count_pieces, find_routes, read_dose, read_frequency, read_release
+from clinical_agent.question.dosage import find_routes, most_specific, read_dose, read_release, read_routes
 from clinical_agent.question.labs import find_tests
 from clinical_agent.question.mentions import Named, find_listed, find_named
 from clinical_agent.question.purpose import indications_for, read_purposes
@@ -23,11 +24,12 @@ _ENGLISH = frozenset(
 )
 # What stands directly before a name and describes it: "500 mg of oral", "extended-release", "경구".
 _LEADS_UP_TO_NAME = re.compile(
-    r"(?:(?:\d[\d.,]* ?(?:mg|mcg|g|units|meq)(?:/kg)?(?: (?:[bt]id|daily|q\d+h))?|of|po|iv|im|sc|sq|subq|oral|topical|inhaled|nebuli[sz]ed|ophthalmic"
+    r"(?:(?:\d[\d.,]* ?(?:mg|mcg|g|units|meq)(?:/kg)?(?: (?:[bt]id|daily|q\d+h))?|(?:\d|one|two|three) (?:tab|cap)\w*|(?:po|oral|iv)(?: or| to| vs)|of|po|iv|(?:iv|po)/(?:iv|po)|im|sc|sq|subq|oral|topical|inhaled|nebuli[sz]ed|ophthalmic"
     r"|intra[a-z]+|subcutaneous|transdermal|rectal|vaginal|nasal|otic|[a-z]+[ -]release|xr|ir|load(?:ing)?(?: dose)?(?: with)?|\d\d hr"
     r"|경구용?|정맥|정주|피하|먹는|바르는|서방형) )+$"
 )
-_OTHER_TOPIC = re.compile(r"\b(?:lost|gained|urine|protein|sodium|salt|fluids?|was on|used to)\b")
+_DILUENT = re.compile(r" in (?:[\d.]+ ?(?:%|ml) (?:of )?)*(?:sodium chloride|normal saline)")
+_INSTRUCTION = re.compile(r";|\b(?:take|give|inject|infuse|administer|dose:|sig:?) ")
 
 
 def read_question(masked: str, names: DrugNames) -> Reading:
@@ -66,40 +68,45 @@ def read_question(masked: str, names: DrugNames) -> Reading:
 
 def read_order(text: str, names: DrugNames) -> tuple[AskedDrug, ...]:
     """The drugs of one medication-list entry or draft order. Only exact names count, and no class does."""
-    text = plain(text)
-    named = [one for one in find_listed(text, names) if not one.drug_class or one.drug_class.is_ambiguous]
-    if any(not one.drug_class for one in named):
-        named = [one for one in named if not one.drug_class]
-    routes = [route for _, _, route in find_routes(text)]
+    text = _DILUENT.sub("", plain(text))
+    listed = find_listed(text, names)
+    named = [one for one in listed if not one.drug_class]
+    if not named:
+        classes = (one.drug_class for one in listed if one.drug_class and one.drug_class.is_ambiguous)
+        return _merged(AskedDrug(each.name, known=False, candidates=each.members) for each in classes)
+    routes = most_specific(find_routes(text))
+    release = read_release(text) or read_release(text[: named[0].start])
     is_one_drug = len({_name(one) for one in named}) == 1
+    ends = [*(one.start for one in named[1:]), len(text)]
     drugs = []
-    for index, one in enumerate(named):
-        if one.drug_class:
-            drugs.append(AskedDrug(one.drug_class.name, known=False, candidates=one.drug_class.members))
-            continue
+    for one, end in zip(named, ends, strict=True):
         drug = one.drugs[0]
-        own_end = named[index + 1].start if index + 1 < len(named) else len(text)
-        dose = _ordered_dose(text if is_one_drug else text[one.start : own_end], text, is_one_drug)
-        release = drug.release or read_release(text) or read_release(text[: one.start])
-        drugs.append(replace(drug, route=_route_among(routes) or drug.route, release=release, dose=dose))
+        if is_one_drug:
+            dose = _ordered_dose(_with_one_strength(text, names.ingredients(drug.drug)))
+        else:
+            dose = _ordered_dose(text[one.start : end])
+        drugs.append(
+            replace(
+                drug, route=routes[0] if routes else drug.route, release=drug.release or release, dose=dose
+            )
+        )
     return _merged(drugs)
 
 
-def _ordered_dose(own_text: str, order: str, is_one_drug: bool) -> ProposedDose | None:
+def _with_one_strength(order: str, ingredients: tuple[str, ...]) -> str:
+    """A combination's dose is counted by its first ingredient, so the others' strengths are taken out."""
+    for other in ingredients[1:]:
+        order = re.sub(rf"(?<![-/]){re.escape(other)}(?: [a-z]+)? [\d.]+ ?mg", "", order)
+    return order
+
+
+def _ordered_dose(order: str) -> ProposedDose | None:
     """An order gives the product's strength and then the instruction, whose own amount is the dose."""
-    instruction = re.search(r"\b(?:take|give|inject|infuse|administer|dose:|sig:?) ", own_text)
-    dose = (read_dose(own_text[instruction.start() :]) if instruction else None) or read_dose(own_text)
-    if dose and dose.unit == "mL":
-        return None
-    if dose and not is_one_drug and not dose.per_day:
-        pieces = count_pieces(order) / count_pieces(own_text)
-        return replace(dose, amount=dose.amount * pieces, per_day=read_frequency(order))
-    return dose
-
-
-def _route_among(routes: list[Route]) -> Route | None:
-    """Any other route outranks "oral", which the word "tablet" only implies."""
-    return next((route for route in routes if route != "oral"), routes[0] if routes else None)
+    instruction = _INSTRUCTION.split(order)[-1]
+    dose = read_dose(instruction)
+    if not dose or not dose.per_day:
+        dose = read_dose(order) if not dose or ";" in order else dose
+    return dose if dose and dose.unit != "mL" else None
 
 
 def _is_inside(named: Named, spans: list[tuple[int, int]]) -> bool:
@@ -120,17 +127,12 @@ def _asked(uses: list[Use], purposes: list[list[str]]) -> Iterator[AskedDrug]:
             continue
         following_lead = leads[index + 1] if index + 1 < len(uses) else ""
         after = use.after[: len(use.after) - len(following_lead)][:200]
-        around = f"{leads[index]}; {after}"
-        if len(uses) == 1 and not re.search(r"\d ?m?g", around):
-            around = f"{use.before[-80:]}; {after}"
-        routes = [route for _, _, route in find_routes(around)]
-        route = (
-            routes[-1]
-            if re.search(r"\b(?:to|->) (?:po|oral|iv)\b", around) and routes
-            else _route_among(routes)
-        )
-        dose = read_dose(_OTHER_TOPIC.split(around)[0])
-        for drug in use.named.drugs:
+        around = f"{leads[index]} {after}"
+        dose = read_dose(around)
+        if not dose and len(uses) == 1:
+            dose = read_dose(f"{use.before[-80:]} {after}")
+        routes: list[Route | None] = [*read_routes(leads[index], after)]
+        for drug, route in product(use.named.drugs, routes or [None]):
             yield replace(
                 drug,
                 intent="continue" if name in current else use.intent,

@@ -46,12 +46,12 @@ _LEAD = re.compile(
     r"|admission|discharge|ckd-epi|mdrd|c-?g|cockcroft[ -]gault)\b|수치|결과|농도|최근|약|에서|에는|[은는이가도에])"
 )
 _VALUE = re.compile(
-    rf" ?(?:(?P<comparator>{_COMPARATOR}) ?)?(?P<number>{_NUMBER})(?: ?[-~] ?(?P<upper>{_NUMBER}))?"
+    rf" ?(?:(?P<comparator>{_COMPARATOR}) ?)?(?P<number>-?{_NUMBER})(?: ?[-~] ?(?P<upper>{_NUMBER}))?"
     rf"(?: ?\(?(?P<unit>{_UNIT})(?![a-z])\)?)?(?: ?(?P<bound>미만|이하|초과|이상|or (?:less|below|more|above)))?"
 )
 _COUNTS_SOMETHING_ELSE = re.compile(
     r"[ -]?(?:(?:mg|mcg|g|units?|iu|tabs?|tablets?|yo[mf]?|y/o|y\.o|y|yrs?|years?|months?|mos?|weeks?|wks?|days?|d|hours?|hrs?|h"
-    r"|times|x|am|pm|bid|tid|qid|daily|st|nd|rd|th)\b|세|살|개월|주|년|월|일 ?(?:전|후|간)|시간|회|배)|[mf]\b|[/:.-]\d"
+    r"|times|x|am|pm|bid|tid|qid|daily|st|nd|rd|th)\b|세|살|개월|주|년|월|일 ?(?:전|후|간)|시간|회|배)|(?:[mf]|'?s)\b|[/:.-]\d"
 )
 _WHEN = re.compile(
     rf"(?:이?었[고다음]|였[고다음])?(?:, (?=[^,.;?]{{1,20}}(?:[.?]|$)))? ?\(?(?:(?:on|in|from|at|as of|drawn|measured|taken|checked|about|over|last) ){{0,3}}"
@@ -76,7 +76,7 @@ _SUPPOSED = re.compile(
     r"|threshold|cut-?off|keep)|목표|만약) (?:(?:his|her|the|their|an?|of|is|pt's|patient's|serum) )*$"
 )
 _SUPPOSED_AFTER = re.compile(
-    r"(?:이|으?로|까지)? ?(?:떨어지|올라가|오르|내려가|넘으|되|된다|상승하|감소하|증가하)면|[을를로]? ?목표| (?:target|goal|cut-?off)"
+    r"(?: ?(?:아래|밑|위))?(?:이|으?로|까지)? ?(?:떨어지|올라가|오르|내려가|넘으|되|된다|상승하|감소하|증가하)면|[을를로]? ?목표| (?:target|goal|cut-?off)"
 )
 _CONDITION_AFTER = re.compile("이?라?면|일 ?때|인 ?경우")
 _KOREAN_FROM = re.compile(r" ?에서(?= ?\d)")
@@ -194,6 +194,8 @@ def _next_value(text: str, position: int, test: LabTest, before: list[_Value]) -
             lead["next"] = ">"
         elif before or "stop" in lead:
             return None
+    if "stop" in lead and "earlier" in lead and test not in ("creatinine", "egfr", "crcl"):
+        return None
     if "time" in lead:
         when = None
 
@@ -281,7 +283,7 @@ def _body_measures(text: str, named: set[int]) -> Iterator[tuple[LabTest, _Value
 def _result(test: LabTest, value: _Value, today: date) -> StatedResult | Flaw:
     unit = _unit(value.unit) if value.unit else None
     lowest, highest = _PLAIN_WITHOUT_UNIT.get(test, (0, float("inf")))
-    if not unit and (lowest <= value.number <= highest or not value.number):
+    if not unit and (lowest <= value.number <= highest or value.number <= 0):
         unit = UNITS[test]
     converted = convert(test, value.number, unit)
     if isinstance(converted, str):

@@ -14,10 +14,11 @@ from guidelines.vocabulary import Intent
 Role = Literal["asked", "allergy", "taking", "replaced", "past"]
 
 # Words between a cue and the name that change nothing: "on low dose oral X", "start her on 5 mg of X".
-_FILLER = (
-    r"(?: ?(?:her|his|him|them|their|the|this|an?|some|pt|patient|both|home|current|usual|regular|chronic|daily|long[ -]term|low|high|full|max"
-    r"|dose|doses|of|oral|po|iv|sc|im|topical|[\d.,]+ ?(?:mg|mcg|g|units))\b-?)* ?[(\"']?$"
+_FILLER_WORD = (
+    r"(?:her|his|him|them|their|the|this|an?|some|pt|patient|both|home|current|usual|regular|chronic|daily|long[ -]term|low|high|full|max"
+    r"|dose|doses|of|oral|po|iv|sc|im|topical|[\d.,]{1,8} ?(?:mg|mcg|g|units))\b-?"
 )
+_FILLER = rf"(?: ?{_FILLER_WORD}){{0,6}} ?[(\"']?$"
 _BEFORE: tuple[tuple[Role, re.Pattern[str]], ...] = tuple(
     (role, re.compile(rf"\b(?:{cue}){_FILLER}"))
     for role, cue in (
@@ -42,7 +43,7 @@ _BEFORE: tuple[tuple[Role, re.Pattern[str]], ...] = tuple(
 )
 _NOT_YET_ON = re.compile(
     r"\b(?:start\w*|put\w*|plac\w+|stay\w*|remain\w*|keep\w*|continu\w+|be|go|going|back|carry|advice|guidance|info\w*|thoughts?|opinion"
-    r"|question|input|word|data|label|say|says|check|decide|limits?|cap|effect|impact|dose|dosing|adjustment|restrictions?)"
+    r"|question|input|word|data|label|say|says|check|decide|limits?|cap|effect|impact|dose|dosing|adjustment|restrictions?|ok|okay|safe|fine)"
     rf"(?: (?:her|him|them|(?:the |this |my )?(?:pt|patient|man|woman|lady)))? on{_FILLER}"
 )
 _DOSE_WORDS = (
@@ -78,6 +79,9 @@ _KOREAN_AFTER: tuple[tuple[Role, re.Pattern[str]], ...] = tuple(
 )
 _SWITCH_FROM = re.compile(rf"\b(?:from|(?:switch|chang|convert|transition|swap|replac|mov)\w*){_FILLER}")
 _SWITCH_TO = re.compile(rf"{_DOSE_WORDS} ?(?:(?:over )?to|with|by|(?P<arrow>-+>|=>)){_FILLER}")
+_BESIDE = re.compile(rf"{_DOSE_WORDS} (?:(?P<to>to)|from){_FILLER}")
+_ADD = re.compile(rf"\badd(?:ing)?{_FILLER}")
+_SWITCHED_TO = re.compile(rf"\bto{_FILLER}")
 _KOREAN_SWITCH = re.compile(r"[가-힣]?로 ?(?:변경|바꾸|바꿔|바꿀|전환|교체|대체)")
 # A question that points back at the drugs just listed: "... Should I continue it?", "are these ok?"
 _POINTS_BACK = re.compile(
@@ -90,18 +94,32 @@ _POINTS_BACK = re.compile(
 )
 
 _START = (
-    r"(?:re)?start\w*|(?:re)?initiat\w+|begin\w*|commenc\w+|add|adding|new|introduc\w+|put\w*|try|trial|resum\w+|candidate for"
-    r"|(?:switch|chang|convert|transition)\w*(?: \w+)? to"
+    r"(?:re)?start(?:ing)?|be (?:re)?started|(?:re)?initiat\w+|begin\w*|commenc\w+|add|added|adding|addition|new|introduc\w+|put\w*"
+    r"|try|trial|resum\w+|candidate|(?:switch|chang|convert|transition)\w*(?: her| him)?(?: over)? to"
 )
 _CONTINUE = (
-    r"continu(?:e|es|ed|ing|ation)|cont|keep\w*|stay\w*|remain\w*|maintain\w*|carry on|still|refill\w*|renew\w*|stop|stopping|hold|holding|held"
-    r"|discontinu\w+|d/c|(?:increas|decreas|titrat|uptitrat)(?:e|ing)|already|been on|her current|his current|started on"
+    r"continu(?:e|ed|es|ing|ation)|cont|keep\w*|stay\w*|remain\w*|maintain\w*|carry on|refill\w*|renew\w*|stop|stopping|hold|holding|held"
+    r"|be stopped|discontinu\w+|d/c|(?:increas|decreas|reduc|titrat|uptitrat)(?:e|ing)|lower|already|been|(?:just|recently|was|we|i) started"
+    r"|still(?= (?:take|have|use|on|be|get|ok|okay|safe|appropriate|fine|taking))"
 )
-_INTENT = re.compile(
-    rf"\b(?:(?P<continue>{_CONTINUE}|(?:just|recently|was|we|i) started)|(?P<start>{_START}))\b"
-    r"|(?P<korean_continue>계속|유지|지속(?!적|성)|중단|끊어|증량|(?:복용|투여|사용) ?중)|(?P<korean_start>시작|개시|추가|새로|신규|처음)"
+# A verb shows the intent only if the drug is its object: "starting dialysis, X dose?" starts no X.
+_INTENT_BEFORE = re.compile(
+    rf"\b(?:(?P<continue>{_CONTINUE}|his|(?:is|about|adjust|of|with) her|current|(?:ok|okay|safe|fine) on)|(?P<start>{_START}))"
+    r"(?: (?:taking|take|using|use|giving|have|get|be|on|to|for|with|my|man|woman|lady|therapy|treatment|prescription|rx|ok|safe|up)\b"
+    rf"| ?{_FILLER_WORD}){{0,8}}:? ?$"
 )
-_CLAUSE_END = re.compile(r"[?!;\n]|\.(?!\d)")
+_INTENT_WITHOUT_OBJECT = re.compile(
+    rf"\b(?:(?P<continue>{_CONTINUE})|(?P<start>{_START}))"
+    r"(?= (?:it|them|both|this|that|or|now|today|at|in|if|with|given|dose|dosing|the dose|taking|on it|her on|him on|ok|safe|okay|appropriate)\b| ?[?,.]|$)"
+    r"|(?<!투석 )(?<!투석을 )(?:(?P<korean_continue>계속|유지|지속(?!적|성)|중단|끊어|증량|(?:복용|투여|사용) ?중)|(?P<korean_start>시작|개시|추가|새로|신규|처음))"
+)
+_KOREAN_INTENT_BEFORE = re.compile(
+    r"(?:(?P<continue>계속|기존|(?:복용|투여|사용) ?중인|먹던|쓰던)|(?P<start>새로|처음으?로?|추가로|신규)) $"
+)
+_CLAUSE_END = re.compile(r"[?!;,\n]|\.(?!\d)")
+_ASKS = re.compile(
+    r"\b(?:ok|okay|safe|fine|appropriate|adjust\w*|chang\w+|reduc\w+|too (?:high|much)|problem|right|correct)\b|괜찮|조절|감량"
+)
 
 
 @dataclass(slots=True)
@@ -152,6 +170,8 @@ def _read_role(use: Use, previous: Use | None) -> None:
         use.role = role
     elif previous and _is_switch(previous, use):
         previous.role, use.intent, use.follows_in_list = "replaced", "start", False
+    elif previous and (role := _role_beside(previous, use)):
+        use.role = role
     elif previous and use.follows_in_list:
         # In "allergic to X, Y ok?" the comma ends the list.
         if not _ASKED_AFTER.match(after) and not _ALLERGY_AFTER.match(previous.after):
@@ -163,6 +183,14 @@ def _read_role(use: Use, previous: Use | None) -> None:
             ends_with(_NOT_YET_ON, before, len(before), 64) or after.startswith((" ok", " safe"))
         )
         use.role = "asked" if is_asked else role
+
+
+def _role_beside(new: Use, old: Use) -> Role | None:
+    """The role of Y in "add X to Y" and "switch to X from Y"."""
+    joint = _BESIDE.fullmatch(old.before) if len(old.before) <= 60 else None
+    if joint and ends_with(_ADD if joint["to"] else _SWITCHED_TO, new.before, len(new.before)):
+        return "taking" if joint["to"] else "replaced"
+    return None
 
 
 def _is_switch(old: Use, new: Use) -> bool:
@@ -190,27 +218,24 @@ def _read_intents(uses: list[Use]) -> None:
     for index, use in enumerate(uses):
         if use.role in ("taking", "replaced"):
             use.intent = "continue"
+        elif use.role == "past":
+            use.intent = "start"
         elif use.intent is None:
-            clause = _CLAUSE_END.split(use.before[-80:])[-1]
-            if index and not clause.isascii():
-                clause = ""  # A Korean verb follows its drug, so this one is the previous drug's.
-            use.intent = _intent_in(clause, last=True)
+            cue = ends_with(_INTENT_BEFORE, use.before, len(use.before), 64)
+            use.intent = _intent_of(cue or ends_with(_KOREAN_INTENT_BEFORE, use.before, len(use.before), 8))
             if use.intent is None and use.follows_in_list and uses[index - 1].role == "asked":
                 use.intent = uses[index - 1].intent
-    for index in range(len(uses) - 1, -1, -1):
-        use = uses[index]
-        is_last = index == len(uses) - 1
-        if use.intent is None and (is_last or not use.after.isascii()):
-            use.intent = _intent_in(use.after[:120])
-        if use.intent is None and not is_last and uses[index + 1].follows_in_list:
-            use.intent = uses[index + 1].intent if uses[index + 1].role == "asked" else None
+    following = None
+    for use in reversed(uses):
+        if use.intent is None and (following is None or not use.after.isascii()):
+            use.intent = _intent_of(_INTENT_WITHOUT_OBJECT.search(use.after, 0, 160))
+        if use.intent is None and following and following.follows_in_list and following.role == "asked":
+            use.intent = following.intent
+        following = use
 
 
-def _intent_in(text: str, last: bool = False) -> Intent | None:
-    cues = [cue.lastgroup or "" for cue in _INTENT.finditer(text)]
-    if not cues:
-        return None
-    return "start" if cues[-1 if last else 0].endswith("start") else "continue"
+def _intent_of(cue: re.Match[str] | None) -> Intent | None:
+    return None if not cue else "start" if (cue.lastgroup or "").endswith("start") else "continue"
 
 
 def settle_doubts(text: str, uses: list[Use], asks_something_else: bool) -> None:
@@ -218,6 +243,10 @@ def settle_doubts(text: str, uses: list[Use], asks_something_else: bool) -> None
     current = [use for use in uses if use.role == "taking"]
     if current and _POINTS_BACK.search(text, current[0].named.end):
         _ask(current)
+    # A clause that asks something before the next drug comes up can only ask it of those named so far.
+    for index, use in enumerate(uses[:-1]):
+        if use.role == "taking" and any(map(_ASKS.search, _CLAUSE_END.split(use.after)[:-1])):
+            _ask([earlier for earlier in uses[: index + 1] if earlier.role == "taking"])
     if asks_something_else or any(use.role == "asked" for use in uses):
         return
     last = uses[-1] if uses else None

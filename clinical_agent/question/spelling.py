@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
+from clinical_agent.privacy.dictionary import Dictionary
 from guidelines.names import DrugNames
 from guidelines.phrases import is_korean
 
@@ -20,13 +21,12 @@ _KOREAN_STEM = re.compile(
 )
 # Syllables that Korean uses almost only to spell foreign words.
 _LOAN_SYLLABLE = re.compile(
-    "[프트크스브드르즈졸틴핀펜렉렌론롤린닌빈몰놀톨딘텍센잘벡넥덱락맥믹릭픽틱페테케메베제레데네티피디조졸플클블글톡록녹콜폴]"
+    "[프트크스브르즈졸틴핀펜렉렌론롤린닌빈몰놀톨딘텍센잘벡넥덱락맥믹릭픽틱페테케메베레네티디플클블글톡록녹콜폴]"
 )
 _PARTICLE = re.compile(
     "(?:서방정|캡슐|주사|[정주])?(?:으로|이랑|에서|부터|이나|하고|인데|[은는이가을를과와도의로만랑나에])?"
     "(?:(?:투여|복용|처방|사용|시작|용량|써도|먹어도).*)?$"
 )
-_ENDINGS = ("s", "es", "ed", "d", "ing", "ly", "er", "est")
 _SOUNDS_ALIKE = (("ph", "f"), ("th", "t"), ("y", "i"), ("ck", "k"), ("z", "s"), ("x", "s"))
 _SHORTEST = 5
 _LONGEST = 32
@@ -47,16 +47,16 @@ def ordinary_words() -> frozenset[str]:
     return frozenset(" ".join(line for line in lines if not line.startswith("#")).split())
 
 
+@lru_cache(maxsize=4096)
 def is_ordinary(word: str) -> bool:
-    words = ordinary_words()
-    if word in words:
+    if word in ordinary_words():
         return True
-    if is_korean(word):
-        return not _LOAN_SYLLABLE.search(word)
-    return any(
-        word.endswith(ending) and (word[: -len(ending)] in words or word[: -len(ending)] + "e" in words)
-        for ending in _ENDINGS
-    )
+    return not _LOAN_SYLLABLE.search(word) if is_korean(word) else _dictionary().has_common(word)
+
+
+@cache
+def _dictionary() -> Dictionary:
+    return Dictionary()
 
 
 def without_particle(word: str) -> str:
@@ -105,7 +105,7 @@ def guess(word: str, names: DrugNames) -> Guess:
     rivals = [
         other
         for other_slips, other_spelling, other in ranked[1:]
-        if other_slips == slips
+        if other_slips <= max(slips, 1)
         or (
             other_slips == slips + 1
             and (slips == 2 or (slips == 1 and OSA.distance(spelling, other_spelling) <= 2))

@@ -36,20 +36,20 @@ _WORDINGS = {
     "continuous veno-venous, 지속적 신대체, 지속성 신대체, 지속적 혈액 투석, 지속적 투석",
     "unspecified": "dialysis, dialyzed, dialysed, dialyzes, dialyses, dialisis, dialysys, on rrt, renal replacement therapy, "
     "ckd 5d, 투석, 투석 중, 투석 받, 투석 하",
-    "": "child-pugh, child class, child bearing, baby aspirin, baby asa, hd methotrexate, hd mtx, hd stable, hd unstable, "
+    "": "pre-dialysis ckd, pre-dialysis patient, pre-dialysis stage, ckd pre-dialysis, child-pugh, child class, child bearing, baby aspirin, baby asa, hd methotrexate, hd mtx, hd stable, hd unstable, "
     "severe mr, moderate mr, mild mr, mr angiogram, mr contrast, her-2, 임신성",
 }
 _NOT_SO_BEFORE = re.compile(
     r"(?:\b(?:no|not|non|never|without|w/o|denies|isn'?t|off|stopped|discontinued|declined|declines|refused|refuses|refusing"
     r"|approaching|nearing|near|planning|plans?|planned|considering|avoid|delay|prevent|risk|trying|wants?|awaiting|r/o|rule out"
     r"|(?:may|might|will|could|would) (?:soon )?(?:need|require|start)|heading|previously|formerly|former|prior(?! to)|previous|resolved"
-    r"|recovered|history|hx|h/o|if|before starting|cause|causes|pre(?=[ -]?dialysis (?:ckd|patient|stage|pt)))[ -]"
+    r"|recovered|history|hx|h/o|if|before starting|cause|causes)[ -]"
     r"(?:(?:yet|currently|longer|on|in|of|for|to|from|an?|any|be|been|get|gets|become|becomes|being|she|he|is|were|goes|go|start|starts"
     r"|starting|need|needs|needing|requiring|receiving|known|evidence|towards?) )*|비|\(pre-)$"
 )
 _NOT_SO_AFTER = re.compile(
     r"[ :(-]*(?:(?:is|was|has|has been|now) )?(?:not (?:yet|started|needed|required|planned)|no\b(?! [a-z])|planned|planning|resolved"
-    r"|ruled out|stopped|discontinued|naive|test(?! (?:is |was )?pos)|negative|access planning|(?:last year|\d+ (?:years?|months?) ago))"
+    r"|ruled out|stopped|discontinued|naive|test(?! (?:is |was )?pos)|negative|access planning|next (?:week|month|year)|soon|(?:last year|\d+ (?:years?|months?) ago))"
     r"|(?:은|는|을|를|이|도|중은|중이)? ?(?:아직 )?(?:안 ?[하함받해했]|[하받]?(?:고 있)?지[는도]? ?않|없|아니|아님|아닌|예정|계획|준비|중단|거부|고려|전 ?단계|가능성|병력|과거력)"
 )
 _TITLE = re.compile(r"\b(?:Ms|Miss)\.? [A-Z]")
@@ -61,7 +61,7 @@ _YEARS = rf"\d{{1,3}}(?:\.\d)?\+?|(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(NUMBE
 _PERSON = r"(?:fe)?male|(?:wo)?man|lady|gentleman"
 _AGE = re.compile(
     rf"(?<![a-z\d.])(?:(?P<number>{_YEARS})(?:"
-    r"[ -]?(?:(?:years?|yrs?|y)[ -]?(?:old|of age)|y\.? ?/?o\.?|세|살)(?: ?/? ?(?P<sex>[mf]\b|[남여](?![가-힣])))?(?![a-z])"
+    r"[ -]?(?:(?:years?|yrs?|y)[ -]?(?:old|of age)|y\.? ?/?o\.?|세|살)(?: ?/? ?(?P<sex>[mf]\b|[남여](?=[자성아환]|[^가-힣]|$)))?(?![a-z])"
     r"|[ -]?(?P<unit>months?|mos?|mths?|weeks?|wks?|days?)[ -]?old|[ -]?(?P<infant>m/o|mo(?= (?:old|boy|girl|infant|baby))|개월(?=된| ?(?:[남여영환]아|아기|된)))"
     rf"|(?P<bare>[ -]?(?:years?|yrs?|y)(?![a-z])(?: ?/? ?(?P<sex2>[mf])\b)?| ?/? ?(?P<sex3>[mf](?![a-z\d/])|[남여](?![가-힣]))|,? (?={_PERSON}|남자|여자|남성|여성)))"
     r"|(?:aged?|나이[는가]?|연령) ?(?:is |of |[:=] ?)?(?P<named>\d{1,3})(?!\d|\.\d|[ -]?(?:mo|w|d|개월))"
@@ -77,7 +77,7 @@ _DURATION_BEFORE = re.compile(
 )
 _NO_AGE_AFTER = re.compile(
     r" ?(?:이상|이하|미만|부터|때)| (?:ago|prior|earlier|history|hx|post|s/p|of\b|or (?:older|more|over)|and (?:older|over)"
-    r"|labs?|results?|s?cr\b(?! ?[\d:=])|creatinine\b(?! ?[\d:=])|stent|graft|transplant|foley|catheter)"
+    r"|foley|catheter)|(?<=old) (?:labs?|results?|values?|stent|graft|transplant|(?:s?cr|creatinine|egfr)\b(?= of|[,.?]|$))"
 )
 _PARTS_OF_A_YEAR = {"m": 12, "개": 12, "w": 52.18, "주": 52.18, "d": 365.25, "일": 365.25}
 _SEXES: dict[str, Sex] = {"m": "male", "남": "male", "f": "female", "여": "female"}
