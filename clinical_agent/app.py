@@ -1,4 +1,4 @@
-"""Builds the object graph from the settings. Each part is made when first used, which keeps commands quick."""
+"""Builds the object graph from the settings. Each part is made when first used."""
 
 from contextlib import AsyncExitStack, ExitStack
 from functools import cached_property
@@ -31,6 +31,9 @@ from tools.records.store import ImportedRecords
 from tools.values import Policy
 
 if TYPE_CHECKING:
+    from clinical_agent.review.disclosures import Disclosures
+    from clinical_agent.review.reruns import Reruns
+    from clinical_agent.review.reviews import Reviews
     from clinical_agent.review.traces import Traces
 
 
@@ -165,6 +168,24 @@ class App:
         return Traces(
             self.reader, self.log, self.keyring, self.masker, self.settings.timeout_s, shows_thoughts
         )
+
+    @cached_property
+    def reviews(self) -> "Reviews":
+        from clinical_agent.review.reviews import Reviews
+
+        return Reviews(self.traces)
+
+    @cached_property
+    def reruns(self) -> "Reruns":
+        from clinical_agent.review.reruns import Reruns
+
+        return Reruns(self.traces, self.service, lambda thought: self.continuing(thought))
+
+    @cached_property
+    def disclosures(self) -> "Disclosures":
+        from clinical_agent.review.disclosures import Disclosures
+
+        return Disclosures(self.service, self.audit_engine)
 
     @cached_property
     def _rule_names(self) -> DrugNames:

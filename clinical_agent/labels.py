@@ -7,6 +7,9 @@ from audit.events import Labels
 from clinical_agent.agent.answer import Answer
 
 Channel = Literal["query", "hook", "fork"]
+RunStatus = Literal[
+    "answered", "needs_data", "out_of_scope", "escalated", "cancelled", "failed", "interrupted"
+]
 QueueReason = Literal["escalated", "overruled", "overridden", "unverified", "sample"]
 QUEUE_ORDER: tuple[QueueReason, ...] = ("escalated", "overruled", "overridden", "unverified", "sample")
 

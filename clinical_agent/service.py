@@ -21,7 +21,6 @@ from tools.values import Policy
 
 MAX_QUESTION_CHARACTERS = 4000
 _MAX_ID_CHARACTERS = 200
-_YEARS = range(1900, 3000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +48,7 @@ class Service:
         began = asyncio.get_running_loop().time()
         _check(query)
         planner = self.planner(query.strategy)
-        as_of = _in_utc(query.as_of) if query.as_of else datetime.now(UTC)
+        as_of = query.as_of or datetime.now(UTC)
         with self._admitted():
             patient = (
                 await self.find_patient(caller, query.patient_id) if query.patient_id is not None else None
@@ -116,9 +115,3 @@ def _check(query: Query) -> None:
         raise BadRequestError("The question is empty.")
     if not query.question.isascii() and any("\ud800" <= each <= "\udfff" for each in query.question):
         raise BadRequestError("The question is not valid Unicode text.")
-    if query.as_of and query.as_of.year not in _YEARS:
-        raise BadRequestError(f"as_of must be in the years {_YEARS.start} to {_YEARS.stop - 1}.")
-
-
-def _in_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

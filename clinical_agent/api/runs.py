@@ -7,9 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from audit.reading import RunFilter
 from clinical_agent.api.auth import AnyRole, Compliance, app_of
+from clinical_agent.api.bodies import example
 from clinical_agent.api.problems import documented
 from clinical_agent.labels import Channel, QueueReason
-from clinical_agent.moment import read_moment
+from clinical_agent.moment import read_period
 from clinical_agent.review.views import Revealed, RunPage, Trace
 from guidelines.vocabulary import Verdict
 
@@ -40,8 +41,7 @@ class RunSearch(BaseModel):
     def filter(self) -> RunFilter:
         labels = self.model_dump(include=_LABELS, exclude_none=True)
         return RunFilter(
-            since=read_moment(self.since, day_end=False) if self.since else None,
-            until=read_moment(self.until) if self.until else None,
+            *read_period(self.since, self.until),
             actor=self.user or None,
             patient=self.patient or None,
             labels={name: value.strip().lower() for name, value in labels.items() if value},
@@ -49,7 +49,7 @@ class RunSearch(BaseModel):
 
 
 class RevealRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"reason": "Incident review"}]})
+    model_config = example(reason="Incident review")
 
     reason: str = Field(max_length=2000)
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from clinical_agent import logs
-from clinical_agent.api import health, problems, queries, runs
+from clinical_agent.api import compliance, health, problems, queries, reviews, runs
 from clinical_agent.api.gate import Gate
 from clinical_agent.api.rate_limit import RateLimit
 from clinical_agent.app import App
@@ -37,7 +37,7 @@ def create_api(app: App) -> FastAPI:
     )
     api.state.app = app
     api.state.rate_limit = RateLimit(app.settings.rate_limit)
-    for router in (queries.router, runs.router):
+    for router in (queries.router, runs.router, reviews.router, compliance.router):
         api.include_router(router, responses=problems.documented(400, 401, 403, 413, 422, 429, 503))
     api.include_router(health.router)
     problems.install(api)

@@ -1,4 +1,4 @@
-"""The `clinical-agent` command. Exit status: 0 for any answer, 1 for a failure or refusal, 2 for a wrong call."""
+"""The command. Exit status: 0 for any answer, 1 for a failure or refusal, 2 for a wrong call."""
 
 import logging
 import sys
@@ -6,7 +6,7 @@ import sys
 import typer
 
 from clinical_agent import logs
-from clinical_agent.cli import ask, demo, keys, serve, traces
+from clinical_agent.cli import ask, demo, keys, replay, serve, traces
 
 cli = typer.Typer(
     help="Kidney dosing answers with masked inputs, dated sources and a provable audit log.",
@@ -25,6 +25,7 @@ cli.command()(ask.mask)
 cli.add_typer(keys.commands, name="keys")
 cli.add_typer(audit, name="audit")
 audit.command("show")(traces.show_run)
+audit.command()(replay.replay)
 
 
 def main() -> None:

@@ -7,9 +7,21 @@ from typing import Any
 from audit.events import RUN_FINISHED, Event
 from audit.reading import AuditReader, RunSummary
 from clinical_agent.agent.answer import Answer
+from clinical_agent.agent.steps import Step
 from clinical_agent.errors import ConflictError, NotFoundError
 from clinical_agent.privacy.sealing import Keyring
 from clinical_agent.sealed import SEALED_QUESTION, SEALED_RECORD, SealedQuestion, SealedRecord
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedStep:
+    origin: str
+    thought: str
+    action: dict[str, Any]
+    observation: dict[str, Any] | None
+
+    def step(self) -> Step:
+        return Step.model_validate({"thought": self.thought, "action": self.action})
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,25 @@ class PastRun:
     @property
     def is_fork(self) -> bool:
         return "fork" in self.summary.labels.get("channel", ())
+
+    @cached_property
+    def steps(self) -> dict[int, LoggedStep]:
+        """By number. A model's unusable reply took a number too, but is no step."""
+        bodies = {
+            (event.kind, event.body["step"]): event.body
+            for event in self.events
+            if event.body and "step" in event.body
+        }
+        return {
+            number: LoggedStep(
+                body["origin"],
+                bodies.get(("thought", number), {}).get("text", ""),
+                body["action"],
+                bodies.get(("observation", number), {}).get("observation"),
+            )
+            for (kind, number), body in bodies.items()
+            if kind == "action"
+        }
 
     @cached_property
     def answer(self) -> Answer | None:

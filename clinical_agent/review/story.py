@@ -56,7 +56,7 @@ def _lookup(lookup: Mapping[str, Any]) -> str:
 
 def _kidney(kidney: Mapping[str, Any]) -> str:
     others = ", ".join(f"{each['method']} {each['value']}" for each in kidney.get("other_estimates", ()))
-    parts = [
+    parts: list[Any] = [
         f"eGFR {kidney['egfr']} ({kidney['equation']}, {kidney['stage']})" if "egfr" in kidney else "no eGFR",
         "crcl" in kidney and f"clearance {kidney['crcl']} ({kidney['crcl_weight']})",
         others and f"other estimates: {others}",

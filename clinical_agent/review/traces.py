@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import NoReturn
 
 from audit.events import REFUSAL, REVEAL, RUN_STARTED, RUNS_LISTED, TRACE_READ, Entry, Event
 from audit.log import AuditLog
@@ -38,8 +39,7 @@ class Traces:
         run = await self.load(run_id)
         is_own = "clinician" in caller.roles and caller.asked(run.summary.actor) and not run.is_fork
         if not is_own and not caller.roles & _AUDITORS:
-            await self.note(caller, run, Entry(REFUSAL, {"reason": "not_own_run", "address": caller.address}))
-            raise ForbiddenError("A clinician may read only their own runs.")
+            await self.forbid(caller, run, "not_own_run", "A clinician may read only their own runs.")
         await self.note(caller, run, Entry(TRACE_READ, {"address": caller.address, "restored": is_own}))
 
         question, answer = run.body("question").get("text"), run.answer
@@ -61,8 +61,7 @@ class Traces:
         if not caller.roles & _AUDITORS:
             filter = replace(filter, actor=caller.actor)
         page = await asyncio.to_thread(self.reader.runs, filter, cursor, limit)
-        entry = Entry(RUNS_LISTED, {"address": caller.address, "runs": len(page.runs)})
-        await self.log.append(entry, actor=caller.actor, patient=filter.patient)
+        await self.note_listing(caller, filter, len(page.runs))
         return RunPage(runs=tuple(map(self.info, page.runs)), next_cursor=page.next_cursor)
 
     async def reveal(self, caller: Caller, run_id: str, reason: str) -> Revealed:
@@ -96,8 +95,18 @@ class Traces:
             masking.mask(asked.question)
         return masking
 
-    async def note(self, caller: Caller, run: PastRun, *entries: Entry) -> None:
-        await self.log.append(*entries, actor=caller.actor, run=run.summary.id, patient=run.summary.patient)
+    async def note(self, caller: Caller, run: PastRun, *entries: Entry) -> int:
+        summary = run.summary
+        return await self.log.append(*entries, actor=caller.actor, run=summary.id, patient=summary.patient)
+
+    async def note_listing(self, caller: Caller, filter: RunFilter, count: int) -> None:
+        # A filter that matched nothing may be anything that the caller typed, such as a real id.
+        entry = Entry(RUNS_LISTED, {"address": caller.address, "runs": count})
+        await self.log.append(entry, actor=caller.actor, patient=filter.patient if count else None)
+
+    async def forbid(self, caller: Caller, run: PastRun, reason: str, message: str) -> NoReturn:
+        await self.note(caller, run, Entry(REFUSAL, {"reason": reason, "address": caller.address}))
+        raise ForbiddenError(message)
 
     def shows_thoughts(self, caller: Caller) -> bool:
         return self.everyone_sees_thoughts or bool(caller.roles & _AUDITORS)

@@ -1,0 +1,199 @@
+"""Runs a past run again from the log alone: as it was, under today's rules, or with one step rewritten."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from audit.events import REVEAL, RUN_STARTED, TRACE_READ, Entry
+from clinical_agent.agent.answer import Answer
+from clinical_agent.agent.evidence import Evidence
+from clinical_agent.agent.journal import Journal
+from clinical_agent.agent.planner import Planner, PlannerFactory, Scope
+from clinical_agent.agent.steps import Failure, Finish, Step, Stop, ToolCall
+from clinical_agent.caller import Caller
+from clinical_agent.errors import BadRequestError, ConflictError
+from clinical_agent.planners.protocol import PROTOCOL
+from clinical_agent.question.reading import AskedDrug
+from clinical_agent.review.differences import Difference, differences
+from clinical_agent.review.past_run import PastRun
+from clinical_agent.review.recorded import NoRecorder, RecordedSearch, Sources, recorded_planner
+from clinical_agent.review.traces import Traces
+from clinical_agent.run import READING, Job
+from clinical_agent.service import Service
+from tools.guideline_search import Search
+from tools.records.record import PatientRecord, SourceUnavailableError
+from tools.values import Policy, Value
+
+# A recorded planner stops where it stopped then, whatever today's limits are.
+_NO_LIMIT = 10_000
+
+
+class Replay(Value):
+    run_id: str
+    same: bool
+    differences: tuple[Difference, ...]
+    answer: Answer
+
+
+class Reruns:
+    def __init__(
+        self, traces: Traces, service: Service, continuing: Callable[[str], PlannerFactory | None]
+    ) -> None:
+        self._traces = traces
+        self._service = service
+        self._continuing = continuing
+        self._sources = Sources(traces.reader)
+        self._runner = replace(service.runner, max_steps=_NO_LIMIT, timeout_s=_NO_LIMIT)
+
+    async def replay(self, caller: Caller, run_id: str, *, current_rules: bool = False) -> Replay:
+        run = await self._traces.load(run_id)
+        replay = await self.compare(caller, run, current_rules=current_rules)
+        body = {"address": caller.address, "current_rules": current_rules, "same": replay.same}
+        await self._traces.note(
+            caller, run, Entry(TRACE_READ, {"address": caller.address}), Entry("replay", body)
+        )
+        return replay
+
+    async def compare(self, caller: Caller, run: PastRun, *, current_rules: bool) -> Replay:
+        """Not logged: the caller logs it, once for however many runs."""
+        before = run.answer
+        if before is None or any(
+            event.kind == "switch" and not (event.body or {}).get("to") for event in run.events
+        ):
+            raise ConflictError(
+                "This run was cut off or ran out of steps or time, so there is nothing to repeat."
+            )
+        job = await asyncio.to_thread(self._job, caller, run, None)
+        if current_rules:
+            # The rules alone are compared, so a model's added caution does not show as a change.
+            job = replace(_about_judged_drugs(job, before), planner=lambda _: PROTOCOL)
+            if before.decided_by != PROTOCOL.name or run.is_fork:
+                before = await self._rerun(job)
+            job = replace(job, search=self._service.search)
+        after = await self._rerun(job)
+        changes = differences(before, after, findings_only=current_rules)
+        return Replay(run_id=run.summary.id, same=not changes, differences=changes, answer=after)
+
+    async def reveal_patients(self, caller: Caller, run_ids: list[str], reason: str) -> dict[str, str | None]:
+        """Each run's patient id, under one logged reveal. A read on each run puts it in that patient's report."""
+        masked = self._traces.masker.session(None).mask(reason)
+        body = {"reason": masked, "address": caller.address, "runs": run_ids}
+        seq = await self._traces.log.append(Entry(REVEAL, body), actor=caller.actor)
+        patients = {}
+        for run_id in run_ids:
+            run = await self._traces.load(run_id)
+            await self._traces.note(
+                caller, run, Entry(TRACE_READ, {"address": caller.address, "reveal": seq})
+            )
+            patient = run.sealed_question(self._traces.keyring).patient
+            patients[run_id] = patient.id if patient else None
+        return patients
+
+    async def fork(
+        self,
+        caller: Caller,
+        run_id: str,
+        step: int,
+        thought: str | None = None,
+        action: ToolCall | Finish | None = None,
+    ) -> Answer:
+        """A new run, linked to the original and as of its time. The answer stays masked."""
+        run = await self._traces.load(run_id)
+        if step not in run.steps:
+            raise BadRequestError("The run has no such step.")
+        kept = [
+            logged.step()
+            for number, logged in run.steps.items()
+            if number < step and logged.origin != "check"
+        ]
+        if action is not None:
+            kept.append(Step(thought=thought or run.steps[step].thought, action=action))
+            following = self._service.planner(PROTOCOL.name)
+        else:
+            following = self._model_after(run, thought)
+        job = await asyncio.to_thread(self._job, caller, run, self._service.search)
+        job = replace(
+            job,
+            planner=lambda scope: _Forked(deque(kept), following(scope)),
+            channel="fork",
+            started_with={"fork_of": run_id, "fork_step": step},
+        )
+        await self._traces.note(
+            caller, run, Entry("fork", {"run": job.id, "at_step": step, "address": caller.address})
+        )
+        return (await self._service.run(job)).masked
+
+    def _model_after(self, run: PastRun, thought: str | None) -> PlannerFactory:
+        if run.body(RUN_STARTED).get("strategy") == PROTOCOL.name:
+            raise BadRequestError("The protocol does not act on its thoughts: give an action.")
+        if not thought or not thought.strip():
+            raise BadRequestError("Give the rewritten thought, or an action.")
+
+        def planner(scope: Scope) -> Planner:
+            factory = self._continuing(scope.mask(thought))
+            assert factory is not None
+            return factory(scope)
+
+        if self._continuing("") is None:
+            raise ConflictError("No model is set up to continue from a thought; give an action instead.")
+        return planner
+
+    def _job(self, caller: Caller, run: PastRun, otherwise: Search | None) -> Job:
+        if any(event.body is None and event.actor == run.summary.actor for event in run.events):
+            raise ConflictError("Part of this run was erased, so it cannot be run again.")
+        keyring, started = self._traces.keyring, run.body(RUN_STARTED)
+        asked, sealed = run.sealed_question(keyring), run.sealed_record(keyring)
+
+        async def load_record(_timeout_s: float) -> PatientRecord:
+            if sealed.record is None:
+                raise SourceUnavailableError("The run never read the record.")
+            return sealed.record
+
+        is_protocol = started["strategy"] == PROTOCOL.name and not run.is_fork
+        return Job(
+            caller,
+            asked.question,
+            asked.as_of,
+            lambda _: PROTOCOL if is_protocol else recorded_planner(run),
+            RecordedSearch(run, self._sources, otherwise),
+            Policy.model_validate(started["policy"]),
+            asked.patient,
+            load_record if asked.patient else None,
+            reading=READING.validate_python(run.body("question")["reading"]),
+            stated=asked.stated,
+            placeholders=sealed.placeholders,
+        )
+
+    async def _rerun(self, job: Job) -> Answer:
+        outcome = await self._runner.run(job, Journal(NoRecorder()))
+        return outcome.masked.model_copy(update={"receipt": None})
+
+
+@dataclass
+class _Forked:
+    """The original's steps up to the edit, and then a live planner."""
+
+    kept: deque[Step]
+    following: Planner
+    answers_only: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.following.name
+
+    async def propose(self, evidence: Evidence) -> Step | Failure | Stop:
+        return self.kept.popleft() if self.kept else await self.following.propose(evidence)
+
+    def successor(self, stop: Stop) -> Planner | None:
+        return self.following.successor(stop)
+
+
+def _about_judged_drugs(job: Job, answer: Answer) -> Job:
+    """A model may have named drugs that the question's wording did not."""
+    reading = job.reading
+    if reading is None or answer.topic != "dosing" or any(drug.known for drug in reading.drugs):
+        return job
+    typed = {drug.drug for drug in reading.drugs}
+    named = dict.fromkeys(AskedDrug(each.drug) for each in answer.findings if each.drug not in typed)
+    return replace(job, reading=replace(reading, topic="dosing", drugs=(*reading.drugs, *named)))
