@@ -14,21 +14,7 @@ from audit.sql import Row, Sql
 if sys.platform != "win32":
     import fcntl
 
-_LOCK_TIMEOUT_MS = 3000
-
-_SQLITE_SETTINGS = (
-    f"PRAGMA busy_timeout = {_LOCK_TIMEOUT_MS}",
-    "PRAGMA synchronous = FULL",
-    "PRAGMA secure_delete = ON",
-)
-_POSTGRESQL_SETTINGS = (
-    f"SET lock_timeout = {_LOCK_TIMEOUT_MS}",
-    # A host that freezes while it holds the head must not stop the others for long.
-    "SET idle_in_transaction_session_timeout = 10000",
-    "SET default_transaction_isolation = 'read committed'",
-    "SELECT set_config(name, 'on', false) FROM pg_settings "
-    "WHERE name = 'synchronous_commit' AND setting = 'off'",
-)
+LOCK_TIMEOUT_MS = 3000
 
 
 class WriteConnection:
@@ -45,7 +31,7 @@ class WriteConnection:
                 connection.isolation_level = None
             else:
                 connection.autocommit = True
-            for setting in _SQLITE_SETTINGS if self.sql.is_sqlite else _POSTGRESQL_SETTINGS:
+            for setting in _sqlite_settings() if self.sql.is_sqlite else _postgresql_settings():
                 self.sql.run(setting)
             if self.sql.is_sqlite and sys.platform != "win32":
                 # SQLite's own waiting is by sleeping and retrying, which starves some processes.
@@ -71,3 +57,24 @@ class WriteConnection:
         self._connection.close()
         if self._turn is not None:
             os.close(self._turn)
+
+
+def _sqlite_settings() -> list[str]:
+    return [
+        f"PRAGMA busy_timeout = {LOCK_TIMEOUT_MS}",
+        "PRAGMA synchronous = FULL",
+        # Moving a row between pages must leave no copy that a later erasure would miss.
+        "PRAGMA secure_delete = ON",
+    ]
+
+
+def _postgresql_settings() -> list[str]:
+    return [
+        f"SET lock_timeout = {LOCK_TIMEOUT_MS}",
+        # A host that freezes while it holds the head must not stop the others for long.
+        "SET idle_in_transaction_session_timeout = 10000",
+        "SET default_transaction_isolation = 'read committed'",
+        # Stricter values, which wait for a standby, are left as they are.
+        "SELECT set_config('synchronous_commit', 'on', false) "
+        "WHERE current_setting('synchronous_commit') = 'off'",
+    ]
