@@ -26,7 +26,7 @@ class DocumentError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """A paragraph, or a table with one row a line, whose first `header_rows` head each passage cut from it."""
+    """A paragraph, or a table with one row a line whose `header_rows` head each passage cut from it."""
 
     text: str
     page: int | None = None

@@ -19,7 +19,7 @@ _DOCUMENTS_A_TRANSACTION = 20
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """Counts of documents. `older` ones were left out for a newer version; `passages` counts those written."""
+    """Counts of documents, and of the passages written. `older` ones were left out for a newer version."""
 
     added: int
     replaced: int

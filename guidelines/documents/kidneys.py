@@ -5,11 +5,12 @@ import re
 from guidelines.documents.document import Kind
 from guidelines.documents.splitting import sentences
 
-# Cancers and grafts of the kidney are what a drug treats, not a reason to change its dose.
+# Cancers, grafts and colic of the kidney are what a drug treats, not a reason to change its dose.
 _KIDNEY = re.compile(
-    r"\b(?:(?:renal(?:ly)?|kidneys?)\b(?![ -](?:cell|cancer|carcinoma|transplant|allograft|angiomyo))"
-    r"|creatinine|e?gfr\b(?![ -](?:mutation|exon|inhibitor|tki|or alk|express))|e?cr ?cl\b|e?cl ?cr\b|ccr\b|ckd\b|es[rk]d\b"
-    r"|glomerular filtration|(?:ha?emo)?dialy[sz]|nephrotox|anuri[ac]|aki\b|crrt\b)"
+    r"\b(?:(?:renal(?:ly)?|kidneys?)\b(?![ -](?:cell|cancer|carcinoma|transplant|allograft|angiomyo|colic))"
+    r"|e?gfr\b(?![ -](?:mutation|exon|inhibitor|tki|or alk|express))|e?cr ?cl\b|e?cl ?cr\b|ccr\b(?!-?\d)"
+    r"|creatinine(?! (?:phospho)?kinase)|ckd\b|es[rk]d\b|aki\b|crrt\b"
+    r"|glomerular filtration|(?:ha?emo)?dialy[sz]|nephrotox|anuri[ac])"
     r"|신기능|신장|콩팥|신부전|신장애|투석|크레아티닌|사구체"
 )
 _GROWTH_FACTOR = re.compile(r"\bEGFR\b")
@@ -54,7 +55,7 @@ def kidney_rank(kind: Kind, heading: str, text: str) -> int:
     advises = any(_ADVICE.search(each.lower()) and speaks_of_kidneys(each) for each in sentences(text))
     return (
         _BY_KIND[kind]
-        + 20 * (is_headed or speaks_of_kidneys(text[:50]))
+        + (20 if is_headed else 10 * speaks_of_kidneys(text[:50]))
         + 12 * bool(mentions and _THRESHOLD.search(lower))
         + 8 * advises
         + min(mentions, 8)

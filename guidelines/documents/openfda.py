@@ -1,7 +1,7 @@
 """Reads drug labels in openFDA's JSON.
 
-openFDA gives each top-level section as one run of text, with its subsections and tables flattened into it, and gives
-the tables again as markup. The numbered subsections are found again here, and the tables put back in their places.
+openFDA gives each top-level section as one run of text, with its subsections and tables flattened into it,
+and gives the tables again as markup. Here the subsections are found again and the tables put back.
 """
 
 import json
@@ -24,24 +24,20 @@ _TOO_DEEP = f"JSON is nested deeper than the limit of {_MOST_DEPTH}"
 # `tidy` removes U+FFFC from the label's own text.
 _TABLE_MARK = re.compile(r"\ufffc(\d+)\ufffc")
 _SUBSECTION = re.compile(
-    r"(?:^| )(?<![(,] )(?<![Tt]able )(?<![Ss]ection )(?<![Ss]ee )(?<!Figure )(\d{1,2})\.(\d{1,2})\.? (?=[A-Z])"
-    r"(?!(?:MG|MCG|ML|IU|L|G|U|Units?)\b)"
+    r"(?:^| )(?=\d)(?<![(,] )(?<![Tt]able )(?<![Ss]ection )(?<![Ss]ee )(?<!Figure )"
+    r"(\d{1,2})\.(\d{1,2})\.? (?=[A-Z])(?!(?:MG|MCG|ML|IU|L|G|U|Units?)\b)"
 )
 _KIDNEY_SUBHEADING = re.compile(
     r"(?<=[.)\]] )(?=(?:(?:Dos\w+|Use|Usage|Adjustments?|Adults?|Patients?|[Ww]ith|[Ii]n|[Ff]or) ){0,6}"
     r"(?:Renal (?:Impairment|Insufficiency|Failure)|(?:Impaired|Reduced) Renal Function))"
 )
-_JOINING_WORDS = frozenset(
-    "a an and as at by due for from in of on or than the to with without & - –".split()
-)
-_OPENING_WORDS = frozenset(
-    "A An The There This These If It No When Although Because Based Table TABLE Do".split()
-)
+_JOINING_WORD = re.compile(r"an?|and|and/or|as|at|by|due|for|from|in|of|on|or|than|the|to|with|without|[&–-]")
+_OPENING_WORD = re.compile(r"An?|The|There|This|These|If|It|No|Do|When|Although|Because|Based|Table|TABLE")
 _LONGEST_TITLE = 14
-# Fixed by 21 CFR 201.57(c), or by custom for 8.6 and 8.7.
+# Titles that most labels share.
 _STANDARD_TITLE = re.compile(
-    r"(?:Pregnancy|Lactation|Pediatric Use|Geriatric Use|Mechanism of Action|Pharmacodynamics|Pharmacokinetics"
-    r"|Microbiology|Clinical Trials? Experience|Postmarketing Experience|(?:Renal|Hepatic) Impairment)(?= [A-Z])"
+    r"(?:Pregnancy|Lactation|Pediatric Use|Geriatric Use|(?:Renal|Hepatic) Impairment|Mechanism of Action"
+    r"|Pharmacodynamics|Pharmacokinetics|(?:Clinical Trials?|Postmarketing) Experience)(?= [A-Z])"
 )
 
 
@@ -161,7 +157,7 @@ def _subsections(part: Part, text: str, tables: list[Block]) -> Iterator[Section
 
 
 def _subsection_starts(text: str, number: int | None) -> list[re.Match[str]]:
-    """The longest rising run of numbers, and the latest of equals: the highlights before them cite the same numbers."""
+    """The longest rising run of numbers, and the latest of equals, since the highlights cite them first."""
     runs: list[list[re.Match[str]]] = []
     for match in [match for match in _SUBSECTION.finditer(text) if int(match[1]) == number][:200]:
         before = (run for run in reversed(runs) if 0 < int(match[2]) - int(run[-1][2]) <= 5)
@@ -179,14 +175,14 @@ def _title(body: str) -> str:
         return standard[0]
     words: list[str] = []
     for word in body[:300].split()[:_LONGEST_TITLE]:
-        if words and (word in _OPENING_WORDS or word == words[0] or word[0] in "\ufffc•["):
+        if words and (_OPENING_WORD.fullmatch(word) or word == words[0] or word[0] in "\ufffc•["):
             break
-        if word[0].islower() and word not in _JOINING_WORDS:
+        if word[0].islower() and not _JOINING_WORD.fullmatch(word):
             while words and not words.pop()[0].isupper():
                 pass
             break
         words.append(word)
-    while words and (words[-1].lower() in _JOINING_WORDS or not words[-1][-1].isalnum()):
+    while words and (_JOINING_WORD.fullmatch(words[-1].lower()) or words[-1][-1] in ":,;("):
         words.pop()
     return " ".join(words)
 

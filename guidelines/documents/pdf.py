@@ -1,5 +1,7 @@
-"""Reads the text layer of a PDF. A PDF has no structure, so headings, rows and paragraphs are told by their looks."""
+"""Reads the text layer of a PDF, where headings, rows and paragraphs can be told only by their looks."""
 
+import ctypes
+import math
 import re
 import threading
 import unicodedata
@@ -19,8 +21,10 @@ from guidelines.documents.tables import CELL_BREAK
 
 # PDFium allows one thread in it at a time.
 _PDFIUM = threading.Lock()
+# PDFium's code for a hyphen at the end of a line.
+_BROKEN_WORD = "\x02"
 _MARGIN = 0.08
-_FEWEST_LINE_NUMBERS = 8
+_FEWEST_LINE_NUMBERS = 15
 _LIST_ITEM = re.compile(r"[•▪◦·*–-]|\d+[.)] ")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 # Fonts that lack a Unicode map leave their signs in the private use area, at their Adobe Symbol codes.
@@ -32,7 +36,6 @@ _SYMBOLS = {
     0xF06D: "µ",
     0xF0B1: "±",
     0xF0B7: "•",
-    0xFFFE: "-",
 }
 
 
@@ -41,6 +44,12 @@ class _Word(NamedTuple):
     left: float
     right: float
     bottom: float
+    height: float
+    is_bold: bool
+
+
+class _Page(NamedTuple):
+    rows: list[list[_Word]]
     height: float
 
 
@@ -52,22 +61,26 @@ class _Line:
     right: float
     bottom: float
     is_in_margin: bool
+    is_bold: bool
 
 
 def read(data: bytes, name: str, progress: Progress) -> Contents:
-    pages: list[list[_Line]] = []
+    read_pages: list[_Page] = []
     try:
         with _PDFIUM, closing(pdfium.PdfDocument(data)) as pdf:
             declared = tidy(pdf.get_metadata_value("Title"))
-            bookmarks = {_squeezed(mark.get_title()): mark.level for mark in pdf.get_toc()}
+            bookmarks = [Heading(tidy(mark.get_title()), mark.level + 1) for mark in pdf.get_toc()]
             for index in range(len(pdf)):
-                with closing(pdf[index]) as page:
-                    pages.append(_lines(page, index + 1))
-                progress(len(pages) / len(pdf))
+                with closing(pdf[index]) as page, closing(page.get_textpage()) as layer:
+                    read_pages.append(_Page(list(_rows(layer)), page.get_height()))
+                progress(len(read_pages) / len(pdf))
     except pdfium.PdfiumError as error:
         if "password" in str(error).lower():
             raise DocumentError("the PDF needs a password; save a copy without one") from None
-        raise DocumentError(f"not a readable PDF{f' at page {len(pages) + 1}' if pages else ''}") from None
+        raise DocumentError(
+            f"not a readable PDF{f' at page {len(read_pages) + 1}' if read_pages else ''}"
+        ) from None
+    pages = [_lines(page, number) for number, page in enumerate(_without_line_numbers(read_pages), 1)]
     lines = _without_running_heads(pages)
     if not any(re.search(r"[^\W\d]{2}", line.text) and not line.is_in_margin for line in lines):
         raise DocumentError(
@@ -79,19 +92,19 @@ def read(data: bytes, name: str, progress: Progress) -> Contents:
         title = tidy(name)
     blank = sorted(set(range(1, len(pages) + 1)) - {line.page for line in lines})
     notes = (f"no text on page {', '.join(map(str, blank))}: blank, or scanned without OCR",) if blank else ()
-    return Contents((Document(title, outline(_items(lines, bookmarks), title)),), notes)
+    return Contents(
+        (Document(title, outline(_items(lines, {_squeezed(each.text): each for each in bookmarks}), title)),),
+        notes,
+    )
 
 
 def _squeezed(text: str) -> str:
     return "".join(text.lower().split())
 
 
-def _lines(page: pdfium.PdfPage, number: int) -> list[_Line]:
-    with closing(page.get_textpage()) as layer:
-        rows = _without_line_numbers(list(_rows(layer)))
-    top = page.get_height()
+def _lines(page: _Page, number: int) -> list[_Line]:
     lines = []
-    for row in rows:
+    for row in page.rows:
         text = row[0].text + "".join(
             (CELL_BREAK if word.left - before.right > word.height and not _is_bullet(before, row) else " ")
             + word.text
@@ -101,9 +114,12 @@ def _lines(page: pdfium.PdfPage, number: int) -> list[_Line]:
             _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text.translate(_SYMBOLS))
         )
         first = max(row, key=lambda word: len(word.text))
-        is_in_margin = not _MARGIN < first.bottom / top < 1 - _MARGIN
+        is_in_margin = not _MARGIN * page.height < first.bottom < (1 - _MARGIN) * page.height
+        is_bold = all(word.is_bold for word in row)
         if text:
-            lines.append(_Line(text, number, round(first.height), row[-1].right, first.bottom, is_in_margin))
+            lines.append(
+                _Line(text, number, round(first.height), row[-1].right, first.bottom, is_in_margin, is_bold)
+            )
     return lines
 
 
@@ -114,34 +130,44 @@ def _is_bullet(word: _Word, row: list[_Word]) -> bool:
 def _rows(layer: pdfium.PdfTextPage) -> Iterator[list[_Word]]:
     # Read by character, since the page's text as a whole skips some and so loses their positions.
     codes = (pdfium.raw.FPDFText_GetUnicode(layer.raw, index) for index in range(layer.count_chars()))
-    text = "".join("\ufffe" if code == 2 else chr(min(code, 0x10FFFF)) for code in codes)
+    text = "".join(chr(min(code, 0x10FFFF)) for code in codes).replace(_BROKEN_WORD, "-")
+    font = ctypes.create_string_buffer(128)
     for line in re.finditer(r"[^\r\n]+", text):
         row = []
         for word in re.finditer(r"\S+", line[0]):
-            left, bottom, _, top = layer.get_charbox(line.start() + word.start(), loose=True)
-            right = layer.get_charbox(line.start() + word.end() - 1, loose=True)[2]
+            start = line.start() + word.start()
+            left, bottom, _, top = layer.get_charbox(start, loose=True)
+            right = layer.get_charbox(start + len(word[0]) - 1, loose=True)[2]
+            pdfium.raw.FPDFText_GetFontInfo(layer.raw, start, font, len(font), None)
             # A word broken at the end of a line ends to the left of where it began.
-            row.append(
-                _Word(word[0], left, right if right > left else float("inf"), bottom, max(top - bottom, 1))
-            )
+            right = right if right > left else math.inf
+            row.append(_Word(word[0], left, right, bottom, max(top - bottom, 1), b"Bold" in font.value))
         if row:
             yield row
 
 
-def _without_line_numbers(rows: list[list[_Word]]) -> list[list[_Word]]:
-    """A draft numbers its lines in the margin. Left in, "2270" would read as part of a dose."""
-    words = [word for row in rows for word in row]
+def _without_line_numbers(pages: list[_Page]) -> list[_Page]:
+    """A draft numbers its lines in the margin. Left in, "2270" would read as part of a dose.
+
+    Most lines of the whole document must have one, or the first column of a table could be taken for them.
+    """
+    margins = [_numbers_in_margin(page) for page in pages]
+    numbers = [int(word.text) for margin in margins for word in margin]
+    counting_up = sum(after - before == 1 for before, after in pairwise(numbers))
+    if counting_up < max(_FEWEST_LINE_NUMBERS, 0.7 * sum(len(page.rows) for page in pages)):
+        return pages
+    return [
+        _Page(
+            [kept for row in page.rows if (kept := [word for word in row if word not in margin])], page.height
+        )
+        for page, margin in zip(pages, map(set, margins), strict=True)
+    ]
+
+
+def _numbers_in_margin(page: _Page) -> list[_Word]:
+    words = [word for row in page.rows for word in row]
     edge = min((word.left for word in words if re.search(r"[^\W\d]", word.text)), default=0)
-    outside = {word for word in words if word.text.isdecimal() and len(word.text) < 7 and word.right < edge}
-    numbers = sorted(int(word.text) for word in outside)
-    counts_up = bool(numbers) and sum(b - a == 1 for a, b in pairwise(numbers)) >= 0.8 * (len(numbers) - 1)
-    if (
-        not counts_up
-        or len(numbers) < min(_FEWEST_LINE_NUMBERS, len(rows) - 1)
-        or len(numbers) < 0.7 * len(rows)
-    ):
-        return rows
-    return [kept for row in rows if (kept := [word for word in row if word not in outside])]
+    return [word for word in words if word.text.isdecimal() and len(word.text) < 7 and word.right < edge]
 
 
 def _without_running_heads(pages: list[list[_Line]]) -> list[_Line]:
@@ -155,20 +181,21 @@ def _without_running_heads(pages: list[list[_Line]]) -> list[_Line]:
     return [line for page in pages for line in page if not (line.is_in_margin and pattern(line) in running)]
 
 
-def _items(lines: list[_Line], bookmarks: dict[str, int]) -> Iterator[Heading | Block]:
+def _items(lines: list[_Line], bookmarks: dict[str, Heading]) -> Iterator[Heading | Block]:
     heights: Counter[int] = Counter()
     for line in lines:
         heights[line.height] += len(line.text)
     body = heights.most_common(1)[0][0]
     edge = sorted(line.right for line in lines)[len(lines) * 3 // 4]
     block = Block("")
-    for before, line in pairwise([lines[0], *lines]):
+    for before, line, after in zip([lines[0], *lines], lines, [*lines[1:], None], strict=False):
         text, is_row = line.text, CELL_BREAK in line.text
         is_open = bool(block.text) and not block.header_rows and block.text[-1] not in ".?!:"
         is_wrapped = is_open and before.right > 0.85 * edge and not is_row and not _LIST_ITEM.match(text)
         is_near = line.page == before.page and before.bottom - line.bottom < 2.2 * line.height
-        heading = _heading(line, body, bookmarks, stands_alone=not is_near)
-        if heading and not (is_wrapped and is_near and line.height <= before.height and not bookmarks):
+        heading = bookmarks.get(_squeezed(text)) or _heading(line, after, body, edge)
+        is_set_apart = not is_near or (line.height, line.is_bold) > (before.height, before.is_bold)
+        if heading and (is_set_apart or not is_wrapped):
             yield from (block, heading)
             block = Block("")
         elif is_wrapped and (is_near or text[0].islower()):
@@ -182,9 +209,13 @@ def _items(lines: list[_Line], bookmarks: dict[str, int]) -> Iterator[Heading | 
     yield block
 
 
-def _heading(line: _Line, body: int, bookmarks: dict[str, int], stands_alone: bool) -> Heading | None:
-    if (level := bookmarks.get(_squeezed(line.text))) is not None:
-        return Heading(line.text, level + 1)
-    if line.height > 1.15 * body and could_be_heading(line.text) and not line.text[0].islower():
+def _heading(line: _Line, after: _Line | None, body: int, edge: float) -> Heading | None:
+    if not could_be_heading(line.text) or not (line.text[0].isalnum() and not line.text[0].islower()):
+        return None
+    if line.height > 1.15 * body:
         return heading_by_form(line.text, True) or Heading(line.text, 1 if line.height > 1.4 * body else 2)
-    return None if bookmarks else heading_by_form(line.text, stands_alone)
+    if line.right > 0.85 * edge and after and after.text[0].islower():
+        return None
+    if line.is_bold:
+        return heading_by_form(line.text, True) or Heading(line.text, 4)
+    return heading_by_form(line.text, False)

@@ -1,4 +1,4 @@
-"""Reads a search into the concepts that it asks about, each with the wordings that a document might use."""
+"""Reads a search into the concepts that it asks about, each with the wordings that a document may use."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -107,7 +107,7 @@ def _concept(role: Role, phrases: Iterable[str]) -> Concept:
 
 @cache
 def _vocabulary() -> dict[str, Concept]:
-    """By an English wording's terms, or a Korean wording without its spaces. The first row to list one has it."""
+    """By an English wording's terms, or a Korean one without its spaces. The first row to list it wins."""
     lines = (Path(__file__).parent / "concepts.tsv").read_text(encoding="utf-8").splitlines()
     rows = [(role, split_cell(cell)) for role, cell in (line.split("\t") for line in lines if line[0] != "#")]
     rows += [

@@ -1,13 +1,13 @@
 """Decides which passages fit a question, and in what order.
 
-Fitting is a test of its own, not a score: among a thousand labels something always scores, and a passage that merely
-shares words with a question must not be quoted as its answer.
+Fitting is a test of its own, not a score: among a thousand labels something always scores, and a passage
+that merely shares words with a question must not be quoted as its answer.
 """
 
 import hashlib
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
@@ -23,8 +23,10 @@ from guidelines.documents.terms import BODY, IN_HEADING, SITE, terms_of
 from guidelines.names import DrugNames
 from guidelines.passage import Passage
 
-# The share of a question, by weight, that a passage must cover.
+# The share of a question, by weight, that a passage must cover. A long question is mostly about the
+# patient, so half is enough once that is as much as "blood pressure target in CKD".
 _ENOUGH = 0.66
+_A_WHOLE_QUESTION = 2.1
 _ENOUGH_IN_OWN_LABEL = 0.5
 # How many terms may lie between the first and last of the concepts that a passage covers.
 _NEAR_IN_SITE_DOCUMENT = 60
@@ -55,9 +57,13 @@ class Search:
         if query.drugs:
             found = [self._about_drug(drug, query, limit) for drug in islice(query.drugs, _MOST_DRUGS)]
             return _passages(filter(None, chain.from_iterable(zip_longest(*found))), limit)
-        if not any(concept.is_specific for concept in query.concepts):
+        specific = [concept for concept in query.concepts if concept.is_specific]
+        if not specific:
             return ()
-        return _passages(self._in_site_documents(query.concepts) or self._in_any_label(query.concepts), limit)
+        subjects = [concept for concept in specific if concept.role != "kidney"] or specific
+        return _passages(
+            self._in_site_documents(query.concepts, subjects) or self._in_any_label(query.concepts), limit
+        )
 
     def _about_drug(self, drug: str, query: Query, limit: int) -> list[Candidate]:
         named = drug_concept(drug, query.drugs[drug])
@@ -68,9 +74,7 @@ class Search:
         # A brand that was typed picks its own label from among those of the drug.
         typed = {title for title in {each.title for each in own} if query.drugs[drug] in terms_of(title)}
         own = [each for each in own if each.title in typed] or own
-        site = [
-            each for each in self._in_site_documents([named, *concepts]) if named.is_in(f" {each.terms} ")
-        ]
+        site = self._in_site_documents([named, *concepts], about=[named])
         if is_on_kidneys:
             scores = _scores(own, [each for each in concepts if each.is_specific])
             own = sorted(own, key=lambda each: -each.kidney - 12 * scores[each.id])
@@ -108,33 +112,36 @@ class Search:
             return any(mention.drug == drug for mention in self.names.find(text))
         return f" {terms_of(drug)} " in f" {terms_of(text)} "
 
-    def _in_site_documents(self, concepts: Sequence[Concept]) -> list[Candidate]:
+    def _in_site_documents(self, concepts: Sequence[Concept], about: Sequence[Concept]) -> list[Candidate]:
         if not self.state.site_documents:
             return []
-        found = store.matching(self.connection, [[SITE], *_needs(concepts)])
+        wanted = [phrase for concept in about for phrase in concept.phrases]
+        found = store.matching(self.connection, [[SITE], wanted])
         return _ranked([each for each in found if _fits_site_document(each, concepts)], concepts)
 
     def _in_any_label(self, concepts: Sequence[Concept]) -> list[Candidate]:
         specific = [concept for concept in concepts if concept.is_specific]
-        # What one drug's label says of the kidneys is no answer about them in general.
-        if all(concept.role == "kidney" for concept in specific):
-            return []
+        in_heading = [IN_HEADING + phrase.split()[0] for phrase in specific[0].phrases]
         needs = [concept.phrases for concept in concepts]
-        if len(specific) == 1:
-            needs.append(tuple(IN_HEADING + phrase.split()[0] for phrase in specific[0].phrases))
-        found = store.matching(self.connection, needs, _MOST_LABEL_CANDIDATES)
-        return _ranked([each for each in found if each.drug and _fits_any_label(each, concepts)], concepts)
+        found = store.matching(
+            self.connection, needs if len(specific) > 2 else [*needs, in_heading], _MOST_LABEL_CANDIDATES
+        )
+        fitting = [each for each in found if each.drug and _fits_any_label(each, concepts)]
+        # Nearly every label has a section on the kidneys, and none is an answer about them in general.
+        is_any_drug = len({each.drug for each in fitting}) > _MOST_DRUGS
+        if is_any_drug and all(concept.role == "kidney" for concept in specific):
+            return []
+        return _ranked(fitting, concepts)
 
 
-def _needs(concepts: Sequence[Concept]) -> Iterator[list[str]]:
-    """Groups of concepts, each so heavy that a passage which has none of the group cannot fit."""
-    spare = (1 - _ENOUGH) * sum(concept.weight for concept in concepts)
-    group: list[Concept] = []
-    for concept in sorted(concepts, key=lambda each: -each.weight):
-        group.append(concept)
-        if sum(each.weight for each in group) > spare:
-            yield [phrase for each in group for phrase in each.phrases]
-            group = []
+def _weight(concepts: Iterable[Concept]) -> float:
+    return sum(concept.weight for concept in concepts)
+
+
+def _spare(concepts: Sequence[Concept]) -> float:
+    """How much of a question a passage may leave out."""
+    whole = _weight(concepts)
+    return whole - min(_ENOUGH * whole, max(_A_WHOLE_QUESTION, whole / 2))
 
 
 def _halves(passage: Candidate) -> tuple[str, str]:
@@ -143,47 +150,41 @@ def _halves(passage: Candidate) -> tuple[str, str]:
     return heading, body
 
 
-def _coverage(passage: Candidate, concepts: Sequence[Concept], near: int) -> float:
-    """The greatest share of the concepts that the headings and any `near` terms in a row hold between them."""
+def _left_out(passage: Candidate, concepts: Sequence[Concept], near: int) -> list[Concept]:
+    """What the headings and the best `near` terms in a row do not hold between them."""
     heading, body = _halves(passage)
     rest = [concept for concept in concepts if not concept.is_in(heading)]
-    places = sorted(
+    places = [
         (body.count(" ", 0, match.start()), index)
         for index, concept in enumerate(rest)
         for phrase in concept.phrases
         if phrase in body
         for match in re.finditer(f" {phrase}(?= )", body)
-    )
+    ]
     windows = ({index for place, index in places if 0 <= place - start <= near} for start, _ in places)
-    missing = min(
-        (sum(concept.weight for index, concept in enumerate(rest) if index not in held) for held in windows),
-        default=sum(concept.weight for concept in rest),
-    )
-    return 1 - missing / sum(concept.weight for concept in concepts)
+    gaps = ([concept for index, concept in enumerate(rest) if index not in held] for held in windows)
+    return min(gaps, key=_weight, default=rest)
 
 
 def _fits_site_document(passage: Candidate, concepts: Sequence[Concept]) -> bool:
     terms = f" {passage.terms} "
-    if all(concept.role in ("word", "general") for concept in concepts):
-        # Nothing shows the question to be clinical, so a chance word in a long document must not answer it.
-        words = sum(concept.is_specific for concept in concepts)
-        is_subject = words > 1 or any(each.is_specific and _is_subject(passage, each) for each in concepts)
+    absent = [concept for concept in concepts if not concept.is_in(terms)]
+    if _weight(absent) > max(_spare(concepts), 1):
+        return False
+    # Under a heading that names the subject, one word that we do not know may be only a way of asking.
+    section = f" {terms_of(passage.section)} "
+    is_headed = any(each.role in ("topic", "word") and each.is_in(section) for each in concepts)
+    if is_headed and [each.role for each in absent if each.is_specific] in ([], ["word"]):
+        return True
+    if any(each.role in ("drug", "topic", "kidney") and each not in absent for each in concepts):
+        return _weight(_left_out(passage, concepts, _NEAR_IN_SITE_DOCUMENT)) <= _spare(concepts)
+    # Nothing shows the question to be clinical, so chance words in a long document must not answer it.
+    words = [concept for concept in concepts if concept.is_specific]
+    if len(words) == 1:
         return (
-            is_subject
-            and _coverage(passage, concepts, _NEAR_IN_LABEL) >= _ENOUGH
-            and all(each.is_in(terms) for each in concepts if each.is_specific)
+            words[0].is_in(f" {terms_of(passage.text[:40])} ") or terms.count(f" {words[0].phrases[0]} ") > 1
         )
-    has_clinical = any(each.is_in(terms) for each in concepts if each.role not in ("word", "general"))
-    return has_clinical and _coverage(passage, concepts, _NEAR_IN_SITE_DOCUMENT) >= _ENOUGH
-
-
-def _is_subject(passage: Candidate, concept: Concept) -> bool:
-    heading, body = _halves(passage)
-    return (
-        concept.is_in(heading)
-        or concept.is_in(" ".join(body.split(" ")[:4]) + " ")
-        or body.count(f" {concept.phrases[0]} ") > 1
-    )
+    return not _left_out(passage, words, _NEAR_IN_LABEL)
 
 
 def _fits_own_label(passage: Candidate, concepts: Sequence[Concept]) -> bool:
@@ -197,12 +198,15 @@ def _fits_any_label(passage: Candidate, concepts: Sequence[Concept]) -> bool:
     if passage.kind == "other":
         return False
     specific = [concept for concept in concepts if concept.is_specific]
+    if len(specific) > 2:
+        return not _left_out(passage, concepts, _NEAR_IN_LABEL)
     heading = _halves(passage)[0]
-    is_clinical = any(concept.role == "topic" for concept in specific)
-    is_heading = all(concept.is_in(heading) for concept in specific)
-    is_whole_heading = is_heading and len(re.findall(f" {IN_HEADING}[a-z]", heading)) <= len(specific)
-    is_telling = is_whole_heading or len(specific) > 2 or (is_clinical and (is_heading or len(specific) > 1))
-    return is_telling and _coverage(passage, concepts, _NEAR_IN_LABEL) == 1
+    if not all(concept.is_in(heading) for concept in concepts):
+        return False
+    asked = {term for concept in concepts for phrase in concept.phrases for term in phrase.split()}
+    said = [term for term in heading.split() if term.isalpha()]
+    is_clinical = any(concept.role != "word" for concept in specific)
+    return (is_clinical and len(concepts) > 1) or sum(term in asked for term in said) > len(said) / 2
 
 
 def _scores(passages: Sequence[Candidate], concepts: Sequence[Concept]) -> dict[int, float]:
@@ -230,7 +234,7 @@ def _ranked(passages: Sequence[Candidate], concepts: Sequence[Concept]) -> list[
 
 
 def _dosing_first(passages: Iterable[Candidate]) -> list[Candidate]:
-    """The best on dosing and the best contraindication lead, so that a long dosing section cannot hide a ban."""
+    """The best on dosing and the best contraindication lead, so a long dosing section cannot hide a ban."""
     ranked = sorted(passages, key=lambda each: -each.kidney)
     leaders = [
         next((each for each in ranked if each.kind == kind), None) for kind in ("dosing", "contraindications")

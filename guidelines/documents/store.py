@@ -1,4 +1,4 @@
-"""Documents and passages in the site database. The engine's own index only finds candidates; it ranks nothing."""
+"""Documents and passages in the site database, whose own index finds candidates and ranks nothing."""
 
 import datetime
 from collections.abc import Iterable, Sequence

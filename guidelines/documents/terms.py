@@ -1,7 +1,7 @@
 """The terms by which text is indexed: stems of English words, numbers, and pairs of Korean syllables.
 
-Pairs let a Korean word be found under any particle with no analyser of Korean. A passage's terms keep their order, so
-a phrase is a substring of them. The markers mix digits with letters, which no term of a text does.
+Pairs let a Korean word be found under any particle with no analyser of Korean. A passage's terms keep their
+order, so a phrase is a substring of them. The markers mix digits with letters, which no term of a text does.
 """
 
 import re
@@ -17,9 +17,7 @@ BODY = "0body"
 IN_HEADING = "1"
 
 WORD = re.compile(r"[a-z]+|[0-9]+|[가-힣]+")
-_GRAMMAR = frozenset(
-    "a an and are as at be by for from in is it of on or s that the to was were with".split()
-)
+_GRAMMAR = re.compile("an?|and|are|as|at|be|by|for|from|in|is|it|of|on|or|s|that|the|to|was|were|with")
 _LONGEST_TERM = 40
 
 
@@ -35,7 +33,7 @@ def terms_of(text: str) -> str:
 def _term(word: str) -> str:
     if is_korean(word):
         return " ".join(word[start : start + 2] for start in range(max(len(word) - 1, 1)))
-    if word in _GRAMMAR:
+    if _GRAMMAR.fullmatch(word):
         return ""
     # British spellings: haemodialysis, oedema.
     american = re.sub(r"ae|^oe|(?<=rrh)oe", "e", word) if len(word) > 5 else word
