@@ -88,8 +88,16 @@ def is_in_a_drugs_place(passage: Passage, index: int) -> bool:
         return False  # "give Okonkwo 500 mg of metformin"
     if before in ENGLISH["giving"] or (before in ("have", "get") and not passage.names_a_drug):
         asks_which = any(passage[index - back].key in ("what", "which") for back in range(3, 7))
-        return dosed or not (after in _AFTER_A_PATIENT or asks_which)
+        return dosed or not (after in _AFTER_A_PATIENT or asks_which or _surname_follows(passage, index))
     return dosed or _is_beside_a_drug(passage, index) or _is_asked_about(passage, index)
+
+
+def _surname_follows(passage: Passage, index: int) -> bool:
+    """As in "start Adaeze Rose on …"."""
+    following = passage[index + 1]
+    unsure = following.sort in (Sort.GENERAL, Sort.DOUBTFUL, Sort.EPONYM) or following.key in ENGLISH["names"]
+    more = passage.after(index + 1) == "on" or _another_drug_follows(passage, index + 1, reach=1)
+    return following.follows_closely and unsure and more
 
 
 def _another_drug_follows(passage: Passage, index: int, reach: int) -> bool:

@@ -53,6 +53,8 @@ class Passage:
                 Word(key, text[start:end], start, end, vocabulary.sort(key), gap, bool(found[2]))
             )
             done = found.end()
+        if not text.isascii():
+            self._doubt_accents()
         self._count = len(self.words)
         self.keys = {word.key for word in self.words}
         if not vocabulary.phrases.keys().isdisjoint(self.keys):
@@ -89,6 +91,13 @@ class Passage:
         return self.words[
             bisect_left(self.words, start, key=_START) : bisect_left(self.words, end, key=_START)
         ]
+
+    def _doubt_accents(self) -> None:
+        """Löwer and Máté are English words only once they are folded."""
+        for word in self.words:
+            everyday = word.sort in (Sort.FUNCTION, Sort.CLINICAL, Sort.GENERAL)
+            if everyday and word.key.isascii() and word.key.isalpha() and not word.written.isascii():
+                word.sort = Sort.DOUBTFUL
 
     def _keep_phrases(self, vocabulary: Vocabulary) -> None:
         for index, word in enumerate(self.words):

@@ -176,9 +176,12 @@ def _is_subject(passage: Passage, index: int) -> bool:
 
 def _is_name_alone(passage: Passage, index: int) -> bool:
     word, following = passage[index], passage[index + 1]
-    if word.sort is Sort.EPONYM:
-        # "Parkinson's creatinine"
-        return owns_something(passage, index) and following.key in ENGLISH["measures"]
+    if owns_something(passage, index) and word.sort is not Sort.CLINICAL:
+        # "Parkinson's creatinine" and "Purity's metformin", but not "the farmer's metformin".
+        described = passage.before(index) in ("a", "the", "this", "my", "our", "his", "her")
+        drug = following.sort is Sort.DRUG and word.sort is not Sort.EPONYM
+        if not described and (drug or following.key in ENGLISH["measures"]):
+            return True
     if word.sort is Sort.GUESSED:
         return word.possessive or passage.after(index) in ("takes", "weighs", "take")
     if not _is_likely(word) or is_in_a_drugs_place(passage, index):
@@ -265,6 +268,10 @@ def _joins(passage: Passage, index: int, beside: int) -> bool:
     """Whether the word at `index` belongs to the name that its neighbour is part of."""
     word, left, right = passage[index], passage[min(index, beside)], passage[max(index, beside)]
     after_initial = len(left.key) == 1 and right.gap in (".", ". ")
+    if right.gap == ", " and left.opens_sentence and not passage.after(max(index, beside)):
+        # A heading such as "Okonkwo, Grace: …"
+        usable = word.sort is not Sort.FUNCTION and _could_be_a_name(word)
+        return usable and not _is_humbler(word, passage[beside])
     if left.possessive or not (right.follows_closely or after_initial):
         return False
     if len(word.key) == 1:
@@ -283,10 +290,13 @@ def _joins(passage: Passage, index: int, beside: int) -> bool:
     if word.sort is Sort.CLINICAL:
         return _clinical_word_joins(passage, index, beside)
     if word.sort is Sort.GENERAL and word.key not in _ALSO_NAMES and right.gap != "-":
-        return passage.is_marked(index) or not (
-            word.inflected or passage[beside].capitalised > word.capitalised
-        )
+        return passage.is_marked(index) or not (word.inflected or _is_humbler(word, passage[beside]))
     return True
+
+
+def _is_humbler(word: Word, name: Word) -> bool:
+    """Someone who gives one part of a name its capital gives the other one too."""
+    return name.capitalised and not word.capitalised
 
 
 def _clinical_word_joins(passage: Passage, index: int, beside: int) -> bool:
@@ -323,4 +333,8 @@ def _function_word_joins(passage: Passage, index: int, beside: int) -> bool:
     if index < beside:
         return passage.before(index) in _LEADS | {"for"} and word.key in ("will", "may", "so", "do")
     asked = any(passage[index - back].key in _AUXILIARIES for back in (2, 3, 4))
-    return not passage.after(index) or (asked and passage.after(index) in _PATIENT_VERBS)
+    aged = (
+        passage[index + 1].sort is Sort.NUMBER
+        and _SAID_OF_A_PATIENT.match(passage.view, word.end) is not None
+    )
+    return not passage.after(index) or aged or (asked and passage.after(index) in _PATIENT_VERBS)

@@ -116,7 +116,7 @@ class Vocabulary:
         if len(word) < 6:
             return Sort.UNKNOWN
         if _near(word, self._drugs_by_letter, edits=1):
-            return Sort.DRUG if len(word) > 6 else Sort.DOUBTFUL
+            return Sort.DRUG if len(word) > 7 else Sort.GUESSED
         if len(word) > 6 and self._is_variant(word):
             return Sort.CLINICAL
         if len(word) > 6 and (
