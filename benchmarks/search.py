@@ -117,7 +117,7 @@ def report(index: PassageIndex, drugs: int | None, show_misses: bool) -> Iterato
     started, cpu = time.perf_counter(), time.process_time()
     summary = index.add(BULK)
     yield f"| Labels added, passages | {summary.added:,}, {summary.passages:,} |"
-    yield f"| Time to add, CPU time | {time.perf_counter() - started:.0f} s, {time.process_time() - cpu:.0f} s |"
+    yield f"| Time to add | {time.perf_counter() - started:.0f} s, {time.process_time() - cpu:.0f} s of CPU |"
     # macOS counts in bytes and Linux in kilobytes.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 if sys.platform == "linux" else 1024)
     yield f"| Peak memory | {peak / 1024:.0f} MB |"

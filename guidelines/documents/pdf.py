@@ -133,11 +133,15 @@ def _rows(layer: pdfium.PdfTextPage) -> Iterator[list[_Word]]:
     text = "".join(chr(min(code, 0x10FFFF)) for code in codes).replace(_BROKEN_WORD, "-")
     font = ctypes.create_string_buffer(128)
     for line in re.finditer(r"[^\r\n]+", text):
-        row = []
+        row: list[_Word] = []
         for word in re.finditer(r"\S+", line[0]):
             start = line.start() + word.start()
             left, bottom, _, top = layer.get_charbox(start, loose=True)
             right = layer.get_charbox(start + len(word[0]) - 1, loose=True)[2]
+            # PDFium leaves out some line breaks.
+            if row and left < row[-1].left and row[-1].bottom - bottom > 0.8 * row[-1].height:
+                yield row
+                row = []
             pdfium.raw.FPDFText_GetFontInfo(layer.raw, start, font, len(font), None)
             # A word broken at the end of a line ends to the left of where it began.
             right = right if right > left else math.inf

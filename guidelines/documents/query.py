@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, cast
 
+from guidelines.documents.kidneys import speaks_of_kidneys
 from guidelines.documents.terms import WORD, fold, terms_of
 from guidelines.names import DrugNames
 from guidelines.phrases import is_korean, read_table, split_cell
@@ -110,10 +111,12 @@ def _vocabulary() -> dict[str, Concept]:
     """By an English wording's terms, or a Korean one without its spaces. The first row to list it wins."""
     lines = (Path(__file__).parent / "concepts.tsv").read_text(encoding="utf-8").splitlines()
     rows = [(role, split_cell(cell)) for role, cell in (line.split("\t") for line in lines if line[0] != "#")]
+    indications = (
+        [*row[:2], *split_cell("".join(row[3:4]))] for row in read_table("indications.tsv") if row[0] != "-"
+    )
+    # "Diabetic kidney disease" is better asked as its two parts.
     rows += [
-        ("topic", [*row[:2], *split_cell("".join(row[3:4]))])
-        for row in read_table("indications.tsv")
-        if row[0] != "-"
+        ("topic", [each for each in wordings if not speaks_of_kidneys(each)]) for wordings in indications
     ]
     vocabulary: dict[str, Concept] = {}
     for role, wordings in rows:

@@ -249,14 +249,14 @@ def _with_room_for(label: list[Candidate], site: list[Candidate], limit: int) ->
 
 
 def _passages(candidates: Iterable[Candidate], limit: int) -> tuple[Passage, ...]:
-    found: dict[tuple[str, str], Passage] = {}
+    found: dict[tuple[str | None, str, str], Passage] = {}
     for each in candidates:
         if len(found) >= limit:
             break
         content = repr((each.title, each.section, each.text, each.drug, each.date, each.page, each.url))
         name = "_".join(re.findall(r"[a-z0-9-]+", (each.drug or each.title).lower()))[:40] or "document"
         found.setdefault(
-            (each.section, each.text),
+            (each.drug, each.section, each.text),
             Passage(
                 id=f"{name}@{hashlib.sha256(content.encode()).hexdigest()[:12]}",
                 source=each.title,
