@@ -1,7 +1,7 @@
 """Builds the object graph from the settings. Each part is made when first used."""
 
 from contextlib import AsyncExitStack, ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Self
 
@@ -31,6 +31,8 @@ from tools.records.store import ImportedRecords
 from tools.values import Policy
 
 if TYPE_CHECKING:
+    from clinical_agent.models.spending import Spending
+    from clinical_agent.planners.strategies import ModelStrategies
     from clinical_agent.review.disclosures import Disclosures
     from clinical_agent.review.reruns import Reruns
     from clinical_agent.review.reviews import Reviews
@@ -137,7 +139,33 @@ class App:
 
     @cached_property
     def strategies(self) -> dict[str, PlannerFactory]:
-        return {"protocol": lambda _: PROTOCOL}
+        with_model = self.model_strategies.by_name if self.model_strategies else {}
+        return {**with_model, "protocol": lambda _: PROTOCOL}
+
+    def continuing(self, thought: str) -> PlannerFactory | None:
+        """For a reviewer's fork: `react`, starting from this thought. None without a model."""
+        return partial(self.model_strategies.react, first_thought=thought) if self.model_strategies else None
+
+    @cached_property
+    def model_strategies(self) -> "ModelStrategies | None":
+        if not self.settings.model_url:
+            return None
+        from clinical_agent.models.configure import build_model, open_client
+        from clinical_agent.planners.strategies import ModelStrategies
+
+        client = open_client(self.settings)
+        self._clients.push_async_callback(client.aclose)
+        model = build_model(self.settings, client, lambda: self.spending)
+        return ModelStrategies(model, self.settings.samples)
+
+    @cached_property
+    def spending(self) -> "Spending":
+        from clinical_agent.models.spending import Spending
+
+        settings = self.settings
+        spending = Spending(self.site_engine, settings.key_daily_cost_usd, settings.site_daily_cost_usd)
+        self._closing.callback(spending.close)
+        return spending
 
     @cached_property
     def service(self) -> Service:
@@ -149,8 +177,8 @@ class App:
             {
                 "product": version("clinical-agent"),
                 "rules": self.rulebook.version,
-                "prompt": None,
-                "model": None,
+                "prompt": self.model_strategies.prompt_version if self.model_strategies else None,
+                "model": settings.model if self.model_strategies else None,
             },
             settings.max_steps,
             settings.timeout_s,

@@ -48,7 +48,7 @@ class Settings(BaseSettings):
     model_url: str | None = None
     model: str | None = None
     model_api_key: SecretStr | None = None
-    model_api: Literal["openai", "anthropic"] = "openai"
+    model_api: Literal["openai", "ollama", "anthropic"] = "openai"
     model_temperature: float | None = Field(None, ge=0, le=2)
     model_max_output_tokens: int = Field(1024, ge=1)
     model_input_price: float = Field(0, ge=0)

@@ -31,7 +31,7 @@ def widened(evidence: Evidence, finish: Finish) -> Evidence:
     reading = evidence.reading
     if reading.topic not in ("guidance", "other", "dosing") or any(drug.known for drug in reading.drugs):
         return evidence
-    named = dict.fromkeys(_drug_of(finding, evidence) for finding in finish.findings)
+    named = dict.fromkeys(drug_of(finding, evidence) for finding in finish.findings)
     drugs = tuple(AskedDrug(drug) for drug in named if evidence.about(drug))
     if not drugs:
         return evidence
@@ -41,7 +41,7 @@ def widened(evidence: Evidence, finish: Finish) -> Evidence:
 def check(finish: Finish, evidence: Evidence) -> Checked:
     answer = assess(evidence)
     required = _strictest((finding.drug, finding.verdict) for finding in answer.findings)
-    proposed = _strictest((_drug_of(finding, evidence), finding.verdict) for finding in finish.findings)
+    proposed = proposed_verdicts(finish, evidence)
     problems = []
     for drug, verdict in required.items():
         if drug not in proposed:
@@ -49,7 +49,7 @@ def check(finish: Finish, evidence: Evidence) -> Checked:
         elif caution_of(proposed[drug]) < caution_of(verdict):
             problems.append(f"For this patient the verdict on {drug} must be at least {verdict}.")
     for finding in finish.findings:
-        drug = _drug_of(finding, evidence)
+        drug = drug_of(finding, evidence)
         if not set(finding.citations) <= set(evidence.about(drug)):
             problems.append(f"A citation for {drug} was not retrieved in this run, or is about another drug.")
     if not set(finish.passages) <= evidence.passages.keys():
@@ -71,7 +71,11 @@ def check(finish: Finish, evidence: Evidence) -> Checked:
     return Checked(answer)
 
 
-def _drug_of(finding: ProposedFinding, evidence: Evidence) -> str:
+def proposed_verdicts(finish: Finish, evidence: Evidence) -> dict[str, Verdict]:
+    return _strictest((drug_of(finding, evidence), finding.verdict) for finding in finish.findings)
+
+
+def drug_of(finding: ProposedFinding, evidence: Evidence) -> str:
     name = finding.drug.strip().lower()
     if any(asked.drug == name for asked in evidence.asked):
         return name

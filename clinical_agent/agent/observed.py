@@ -5,7 +5,10 @@ import json
 from clinical_agent.agent import advice
 from clinical_agent.agent.steps import Observation
 from clinical_agent.agent.wording import wording
+from guidelines.passage import Passage
+from guidelines.rule import Regimen
 from guidelines.rulebook import CitedRule
+from guidelines.vocabulary import VERDICTS
 from tools.guideline_search import Found
 
 
@@ -27,13 +30,31 @@ def observation_json(observation: Observation, *, in_full: bool = False) -> str:
     return json.dumps({"tool": observation.tool, **found}, ensure_ascii=False, separators=(",", ":"))
 
 
+def source_json(found: CitedRule | Passage) -> str:
+    """A rule or a passage as a model reads it."""
+    if isinstance(found, Passage):
+        view = {"passage": found.model_dump(mode="json", exclude_none=True, exclude={"url"})}
+    else:
+        view = {"rule": _rule(found)}
+    return json.dumps(view, ensure_ascii=False, separators=(",", ":"))
+
+
+def _table(regimen: Regimen) -> str:
+    """Verdicts are given by the names that a model must use."""
+    words = wording("en")
+    table = advice.table_text(regimen, words).strip()
+    for verdict in VERDICTS:
+        table = table.replace(f": {words.term(verdict)}.", f": {verdict}.")
+    return table
+
+
 def _rule(cited: CitedRule) -> dict[str, object]:
     words, rule = wording("en"), cited.rule
     regimens = [
         {
             "for": ", ".join([*regimen.routes, regimen.form, *regimen.indications]),
             "source": f"{rule.source_of(regimen).title}, {regimen.section}, {rule.source_of(regimen).date}",
-            "table": advice.table_text(regimen, words).strip(),
+            "table": _table(regimen),
             "notes": advice.regimen_notes(rule, regimen, words),
         }
         for regimen in rule.regimen

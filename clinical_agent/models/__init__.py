@@ -1,0 +1,1 @@
+"""Calls to a language model: the wire formats, the budgets, and what the log keeps of each call."""
