@@ -18,7 +18,6 @@ KEY_CREATED = "key.created"
 KEY_ROTATED = "key.rotated"
 NEW_ORIGIN = "log.origin"
 ROLE_GRANTED = "role.granted"
-REPORT_READ = "report.read"
 
 # Part of the stored format: these kinds are indexed by patient.
 ACCESS_KINDS = frozenset({RUN_STARTED, TRACE_READ, RUNS_LISTED, REVEAL, EXPORT, REFUSAL})

@@ -44,7 +44,7 @@ class Keys:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (folder / _HEAD).exists():
             write_whole(folder / _HEAD, [f"{to_base64(os.urandom(32))}\n".encode()])
-        if not any(folder.glob(_SIGNING)):
+        if not has_keys(folder):
             add_signer(folder, NAME_PREFIX + os.urandom(8).hex())
         return cls.load(folder)
 
@@ -58,6 +58,10 @@ class Keys:
 
     def signer(self, public: str) -> Signer | None:
         return next((signer for signer in self.signers if str(signer.public) == public), None)
+
+
+def has_keys(folder: Path) -> bool:
+    return any(folder.glob(_SIGNING))
 
 
 def add_signer(folder: Path, name: str) -> Signer:

@@ -18,8 +18,9 @@ from sqlalchemy import StaticPool, create_engine
 
 from audit import derived, head, tables, tree
 from audit.checkpoints import read_checkpoint
-from audit.errors import AuditError, VerificationError
+from audit.errors import VerificationError
 from audit.head import Head
+from audit.keys import has_keys
 from audit.merkle import Frontier
 from audit.notes import Checkpoint, PublicKey
 from audit.rows import read_events
@@ -58,9 +59,9 @@ def verify_log(
     newest_files = storage.checkpoints.newest() if heed_folder else {}
     with snapshot(storage.engine) as sql, _scratch_database() as scratch:
         if head.is_blank(sql):
-            if newest_files or outside:
-                raise VerificationError("the log is empty, but has checkpoints.", 0)
-            raise AuditError("The audit log is empty: nothing has been logged here yet.")
+            if newest_files or outside or has_keys(storage.key_dir):
+                raise VerificationError("the log is empty, but has keys or checkpoints.", 0)
+            return VerifiedLog("", 0, Frontier().root(), 0, 0, None, (), 0)
         keys = storage.keys()
         try:
             current = Head.open(head.read_row(sql), keys.head)

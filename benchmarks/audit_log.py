@@ -12,7 +12,6 @@ import re
 import statistics
 import tempfile
 import time
-import uuid
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -76,7 +75,7 @@ async def write_runs(log: AuditLog, count: int, callers: int) -> None:
 
     async def caller() -> None:
         for _ in numbers:
-            recorder = log.open_run(uuid.uuid4().hex, actor=f"user{rng.randrange(50)}", patient=patient(rng))
+            recorder = log.open_run(new_run_id(), actor=f"user{rng.randrange(50)}", patient=patient(rng))
             recorder.cite("rule@1", b'{"text":"a rule"}')
             *steps, last = rng.choice(shapes)
             for entries in steps:
@@ -84,6 +83,11 @@ async def write_runs(log: AuditLog, count: int, callers: int) -> None:
             await recorder.finish(*last)
 
     await asyncio.gather(*(caller() for _ in range(callers)))
+
+
+def new_run_id() -> str:
+    """Ordered by time, as the service's are."""
+    return f"{time.time_ns():016x}{random.getrandbits(64):016x}"
 
 
 def patient(rng: random.Random) -> str:

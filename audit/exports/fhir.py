@@ -39,7 +39,6 @@ _CODES: dict[str, tuple[dict[str, str], list[dict[str, str]], str]] = {
     events.RUN_STARTED: (_PATIENT_RECORD, [], "E"),
     events.TRACE_READ: (_REST, [_READ], "R"),
     events.REVEAL: (_REST, [_READ], "R"),
-    events.REPORT_READ: (_REST, [_READ], "R"),
     events.RUNS_LISTED: (_REST, [_SEARCH], "E"),
     events.EXPORT: (_EXPORT, [_DISCLOSE], "R"),
     events.REFUSAL: (_ALERT, [], "E"),

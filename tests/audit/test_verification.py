@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from audit.errors import AuditError, LogContradictedError, VerificationError
+from audit.errors import LogContradictedError, VerificationError
 from audit.maintenance import start_new_origin
 from audit.proofs import check_receipt, check_run
 from audit.verification import verify_log
@@ -123,11 +123,10 @@ def test_with_the_checkpoint_folder_gone_an_outside_checkpoint_still_exposes_a_r
 
 def test_an_emptied_database_is_not_mistaken_for_a_new_log(sqlite_storage):
     blank = logs.backup(sqlite_storage.engine)
-    with pytest.raises(AuditError, match="nothing has been logged"):
-        verify_log(sqlite_storage)
+    assert verify_log(sqlite_storage).size == 0
     restore_an_older_copy(sqlite_storage)
     logs.restore(sqlite_storage.engine, blank)
-    with pytest.raises(VerificationError, match="empty, but has checkpoints"):
+    with pytest.raises(VerificationError, match="empty, but has keys"):
         verify_log(sqlite_storage)
     with logs.opened(sqlite_storage) as log, pytest.raises(LogContradictedError):
         logs.run(log, "refused")
