@@ -21,13 +21,17 @@ _DAY_BEFORE = Regex(
     rf"(?<![a-z0-9./])(?:{_YEAR}[ /-]|(?:(?P<ordinal>{_DAY}(?:st|nd|rd|th)|{_ORDINAL})|{_DAY})"
     r"(?: of |\.? {0,2}|[/-]))$"
 )
-_DAY_AFTER = Regex(rf"(?:\.? {{0,2}}|[/-]| the )(?:{_DAY}(?:st|nd|rd|th)?|{_ORDINAL})(?![a-z0-9]|[.:]\d)")
+_DAY_AFTER = Regex(
+    rf"(?:\.? {{0,2}}|[/-]| the )(?:{_DAY}(?:-{_DAY}(?=,))?(?:st|nd|rd|th)?|{_ORDINAL})"
+    r"(?![a-z0-9]|[.:]\d)"
+)
 _YEAR_AFTER = Regex(rf"(?:(?:\.?,? {{0,2}}|[/-]| of )(?:{_YEAR}|'\d\d)|[/-]?\d\d)(?![a-z0-9])")
 _CUE = Regex(
     r"\b(?:(?P<day>on|dob|dated?|born|admitted|discharged|seen|drawn|due)"
     r"|in|since|until|till|from|last|next|early|late|mid|during)[ :-]{1,3}$"
 )
 _WEEKDAY = Regex(r"\b(?:last|next|this past) (?:mon|tues|wednes|thurs|fri|satur|sun)day\b")
+_DAY_ALONE = Regex(rf"\b(?:on|since|until) the ({_DAY}(?:st|nd|rd|th))(?! ?[a-z])")
 _NUMERIC = Regex(
     rf"(?<![\d])(?<!\d[./-])(?:{_YEAR}([./-]) ?[01]?\d\1 ?[0-3]?\d(?:t\d\d:\d\d[\d:.+z-]{{0,16}})?"
     rf"|[0-3]?\d ?([./-]) ?[0-3]?\d ?\2 ?{_YEAR}|\d\d?([./-])[0-3]?\d\3\d\d"
@@ -47,6 +51,8 @@ def find_dates(passage: Passage) -> Iterator[Span]:
             yield span
     if "day" in view:
         yield from _WEEKDAY.spans(view, "DATE")
+    if passage.digits and " the " in view:
+        yield from _DAY_ALONE.spans(view, "DATE", group=1)
     if passage.digits >= 2 and "/" in view:
         yield from (
             Span(*found.span(), "DATE") for found in _DAY_AND_MONTH.finditer(view) if _is_short_date(found)

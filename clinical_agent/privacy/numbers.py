@@ -12,7 +12,7 @@ from clinical_agent.privacy.vocabulary import ENGLISH, Sort
 _DIGITS_NEEDED = {
     **dict.fromkeys((*ENGLISH["number labels"], "번호", "#"), 3),
     **dict.fromkeys(("patient", "pt", "number", "no"), 4),
-    **dict.fromkeys(("mrn", "id"), 2),
+    **dict.fromkeys(("mrn", "id", "policy", "plate", "serial"), 2),
     **dict.fromkeys(("room", "rm", "bed"), 1),
 }
 _PHONE_LABELS = ("phone", "tel", "fax", "mobile", "pager")

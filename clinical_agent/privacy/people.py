@@ -80,7 +80,8 @@ def _is_name(passage: Passage, index: int) -> bool:
     if len(word.key) == 1:
         return _opens_initials(passage, index)
     if word.sort is Sort.FUNCTION:
-        return word.key in ("will", "may") and passage.is_marked(index)
+        initialled = _is_initial(passage, index + 1) and passage.view.startswith(".,", passage[index + 1].end)
+        return word.key in ("will", "may") and (initialled or passage.is_marked(index))
     return _is_name_alone(passage, index) or _opens_a_full_name(passage, index)
 
 
@@ -146,6 +147,8 @@ def _is_announced(passage: Passage, index: int) -> bool:
         return False
     if word.sort in _STRANGE:
         return "," not in word.gap and not _is_acronym(passage, index)
+    if word.sort is Sort.DOUBTFUL and len(word.key) == 2 and cue.key in ("pt", "patient"):
+        return word.written.isupper() and not passage.shouted  # initials
     if word.capitalised:
         return passage.cased and _could_be_a_name(word) and word.sort is not Sort.EPONYM
     return _is_likely(word) and word.follows_closely and word.sort is Sort.GENERAL
@@ -209,7 +212,12 @@ def _opens_a_full_name(passage: Passage, index: int) -> bool:
     marked = passage.is_marked(index)
     if _is_initial(passage, index + 1):
         closed = passage.view.startswith(".,", following.end) and word.sort is not Sort.CLINICAL
-        return closed or (passage.view.startswith((".", ","), following.end) and (marked or _is_likely(word)))
+        capitals = marked and _is_likely(word) and following.written.isupper()
+        return (
+            closed
+            or capitals
+            or (passage.view.startswith((".", ","), following.end) and (marked or _is_likely(word)))
+        )
     if following.sort is Sort.FUNCTION or not _could_be_a_name(following) or is_eponym(passage, index + 1):
         return False
     if word.capitalised and following.capitalised and passage.cased and (marked or _is_likely(word)):

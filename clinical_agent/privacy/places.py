@@ -11,7 +11,7 @@ _FACILITIES = ENGLISH["facilities"]
 _PLACE_WORDS = ENGLISH["place words"]
 _GENERIC = _FACILITIES | _PLACE_WORDS | ENGLISH["specialties"]
 _ANCHORS = _FACILITIES | _PLACE_WORDS
-_OPENS_A_NAME = (_PLACE_WORDS | {"general", "memorial", "regional", "university"}) - {"community", "new"}
+_OPENS_A_NAME = (_PLACE_WORDS | {"general", "memorial", "regional", "university"}) - {"new"}
 _ABBREVIATED = frozenset(("st", "mt", "ft", "med", "univ", "gen"))
 _SAINTS = frozenset(("st", "saint", "mt", "mount", "fort", "ft"))
 _INSTITUTIONS = frozenset(
@@ -21,6 +21,7 @@ _PREPOSITIONS = frozenset(("at", "in", "from", "to", "near", "visited", "of"))
 # With a preposition, these lead to a place: "seen at", "lives in".
 _WHEREABOUTS = ENGLISH["whereabouts"]
 _NAMED = frozenset((Sort.PROPER, Sort.UNKNOWN))
+_AREAS = frozenset(("avenue", "boulevard", "county", "road", "street", "township"))
 _LONGEST = 8
 
 
@@ -35,7 +36,36 @@ def find_places(passage: Passage) -> Iterator[Span]:
                 done = _with_state(passage, last)
                 end = passage[done].end + (2 if passage[done].possessive else 0)
                 yield Span(passage[first].start, end, "PLACE")
+        if previous in _PREPOSITIONS and passage.cased:
+            yield from _capitalised_facility(passage, index + (word.key == "the"))
+        if word.key in _AREAS and word.follows_closely and _names_an_area(passage[index - 1]):
+            yield Span(passage[index - 1].start, word.end, "PLACE")
         previous = word.key
+
+
+def _capitalised_facility(passage: Passage, first: int) -> Iterator[Span]:
+    """Capitals make a name of the plainest words: "Hospital for Joint Diseases", "First Care Clinic"."""
+    words: list[Word] = []
+    for index in range(first, first + _LONGEST):
+        word = passage[index]
+        links = words and word.key in ("of", "for") and passage[index + 1].capitalised
+        if not (_adjoins(passage, index) and (word.capitalised or links)) or word.sort is Sort.DRUG:
+            break
+        words.append(word)
+    if len(words) < 2 or not any(word.key in _INSTITUTIONS or word.key == "institute" for word in words):
+        return
+    # A "Heart Failure Clinic" or a "Dialysis Center" tells of the patient's illness, and of no place.
+    of_an_illness = words[-1].key == "clinic" or words[0].key == "dialysis"
+    if not of_an_illness or words[0].sort is not Sort.CLINICAL or words[0].key in _PLACE_WORDS | {"first"}:
+        yield Span(words[0].start, words[-1].end, "PLACE")
+
+
+def _names_an_area(word: Word) -> bool:
+    if word.sort is Sort.CLINICAL:
+        return word.capitalised or word.key in ("main", "high", "orange") or word.key in ENGLISH["names"]
+    if word.sort is Sort.NUMBER:
+        return word.key.endswith(("st", "nd", "rd", "th"))
+    return word.sort not in (Sort.FUNCTION, Sort.DRUG)
 
 
 def _is_part(passage: Passage, index: int) -> bool:
@@ -45,6 +75,13 @@ def _is_part(passage: Passage, index: int) -> bool:
     if word.sort is not Sort.CLINICAL or word.key in _GENERIC or word.key in ENGLISH["names"]:
         return len(word.key) > 1
     following = passage.after(index)
+    if (
+        len(word.key) < 4
+        and passage.before(index) == "at"
+        and following
+        and passage[index + 1].sort in _NAMED
+    ):
+        return True  # a university's initials
     if word.key in ("mass", "md", "la", "main") or (
         passage.cased and word.capitalised and not word.opens_sentence
     ):
@@ -110,11 +147,16 @@ def _is_place(passage: Passage, first: int, last: int) -> bool:
         return before in _PREPOSITIONS and (capitalised or located or "city" in keys)
     if words[0].key not in _OPENS_A_NAME or keys.isdisjoint(_FACILITIES):
         return False
-    return capitalised or (before in _PREPOSITIONS and (institution or located))
+    return capitalised or (before in _PREPOSITIONS and institution) or located
 
 
 def _is_one_word_place(passage: Passage, index: int) -> bool:
     word, before = passage[index], passage.before(index)
+    short_name = word.key in ("memorial", "general") or (
+        word.key in ENGLISH["names"] and word.sort is Sort.GENERAL
+    )
+    if short_name and before == "at" and _is_located(passage, index):
+        return True
     if not _is_distinctive(word) or word.key in ENGLISH["regions"]:
         return False
     if word.sort in _NAMED:
@@ -127,6 +169,8 @@ def _is_one_word_place(passage: Passage, index: int) -> bool:
 
 
 def _is_located(passage: Passage, index: int) -> bool:
+    if passage.before(index) == "the" and passage[index].key in _OPENS_A_NAME:
+        index -= 1
     before = passage.before(index)
     return before == "visited" or (
         before in _PREPOSITIONS and before != "of" and passage[index - 2].key in _WHEREABOUTS
@@ -144,6 +188,8 @@ def _with_state(passage: Passage, last: int) -> int:
     state, following = passage[last + 1], passage[last + 2]
     if state.gap != ", ":
         return last
+    if (state.key, following.gap, following.key) == ("d", ".", "c"):
+        return last + 2
     if state.key in ENGLISH["regions"]:
         return last + 1
     # "in", "or" and "ok" are states too.
