@@ -12,13 +12,17 @@ _REACH = 60
 
 # A denial reaches along a list ("no AF or DVT"), but a comma ends it: "no fever, has cellulitis".
 _DENIED_BEFORE = re.compile(
-    r"\b(?:no|not|non|without|w/o|denies|denied|never had|negative for|neg for|r/o|rul(?:e|ed|ing) out|free of"
+    r"\b(?:no|not|non|without|w/o|denies|denied|never had|negative for|neg for|r/o|rul(?:e|ed|ing) out"
+    r"|free of"
     r"|(?:doesn'?t|does not|don'?t) have|screening for|screen for|risk (?:of|for)|pre"
     r"|family (?:history|hx)|fhx?|(?:mother|father|sister|brother|mom|dad) (?:has|had|with|died of))[ :-]+"
-    r"(?:(?:known|prior|previous|current|active|acute|history|hx|h/o|evidence|signs?|diagnosis|of|for|a|an|any) )*$"
+    r"(?:(?:known|prior|previous|current|active|acute|history|hx|h/o|evidence|mention|[a-z]+ (?:or|nor)"
+    r"|signs?|diagnosis|of|for|a|an"
+    r"|any) )*$"
 )
 _DENIED_AFTER = re.compile(
-    r"[ :(-]*(?:(?:was|is|has been) )?(?:ruled out|excluded|screening|unlikely|negative\b(?! for)|absent|resolved"
+    r"[ :(-]*(?:(?:was|is|has been) )?(?:ruled out|excluded|screening|unlikely|negative\b(?! for)|absent"
+    r"|resolved"
     r"|in (?:the |her |his )?(?:family|mother|father))"
     r"|[은는이가도]? ?(?:병력[은이]? ?)?(?:없|아니|아님|아닌|배제|가족력|음성)"
 )
@@ -104,18 +108,15 @@ def find_indications(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def covers(rule_indication: str, asked: str) -> bool:
-    """Whether the two are the same, or one is a kind of the other. A site's rule may use any listed wording."""
-    vocabulary = _vocabulary()
-    ruled, wanted = (
-        name
-        if name in vocabulary.korean
-        else (vocabulary.phrases.get(name) or _NOTHING).strip(_NOTHING) or name
-        for name in (rule_indication, asked)
-    )
-    return ruled in _with_wider(wanted) or wanted in (
-        *_with_wider(ruled),
-        *vocabulary.meant_by.get(ruled, ()),
-    )
+    """Whether the two are the same, or one is a kind of the other. Either may be any listed wording."""
+    ruled, wanted = _listed_name(rule_indication), _listed_name(asked)
+    meant_by = _vocabulary().meant_by.get(ruled, ())
+    return ruled in _with_wider(wanted) or wanted in _with_wider(ruled) or wanted in meant_by
+
+
+def _listed_name(wording: str) -> str:
+    name = _vocabulary().phrases.get(wording)
+    return wording if name in (None, _NOTHING) else str(name)
 
 
 def _with_wider(indication: str) -> set[str]:

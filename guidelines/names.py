@@ -9,27 +9,33 @@ from typing import NamedTuple, cast
 from guidelines.phrases import Phrases, key_of, read_table, split_cell, split_words
 from guidelines.vocabulary import Release, Route
 
-_SALTS = frozenset(
-    """acetate acetonide anhydrous axetil benzoate besilate besylate bisulfate bitartrate bromide calcium carbonate
-    chloride cilexetil citrate cypionate decanoate dihydrate dihydrochloride dimeglumine dimesylate diphosphate
-    dipotassium dipropionate disodium enanthate epolamine erbumine estolate etabonate ethanolate ethylsuccinate
-    etexilate etzadroxil fosamil fumarate furoate gluconate hbr hcl hemifumarate hemihydrate hippurate hyclate
-    hydrate hydrobromide hydrochloride isethionate kamedoxomil lactate lactobionate l-malate lauryl lysine macrocrystals magnesium
-    malate maleate mandelate marboxil medocaril medoxomil meglumine mesilate mesylate methylsulfate mofetil
-    monohydrate nitrate olamine oxalate palmitate pamoate phosphate pivoxil potassium propanediol propionate
-    proxetil saccharate sesquihydrate sodium stearate strontium succinate sulfate sulphate tartrate
-    tetrahydrochloride tosylate trifenatate trihydrate tromethamine undecanoate valerate xinafoate""".split()
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SALTS = _words(
+    "acetate acetonide anhydrous axetil benzoate besilate besylate bisulfate bitartrate bromide calcium "
+    "carbonate chloride cilexetil citrate cypionate decanoate dihydrate dihydrochloride dimeglumine "
+    "dimesylate diphosphate dipotassium dipropionate disodium enanthate epolamine erbumine estolate "
+    "etabonate ethanolate ethylsuccinate etexilate etzadroxil fosamil fumarate furoate gluconate hbr hcl "
+    "hemifumarate hemihydrate hippurate hyclate hydrate hydrobromide hydrochloride isethionate "
+    "kamedoxomil lactate lactobionate l-malate lauryl lysine macrocrystals magnesium malate maleate "
+    "mandelate marboxil medocaril medoxomil meglumine mesilate mesylate methylsulfate mofetil monohydrate "
+    "nitrate olamine oxalate palmitate pamoate phosphate pivoxil potassium propanediol propionate "
+    "proxetil saccharate sesquihydrate sodium stearate strontium succinate sulfate sulphate tartrate "
+    "tetrahydrochloride tosylate trifenatate trihydrate tromethamine undecanoate valerate xinafoate"
 )
-_FORMS = frozenset(
-    """aerosol capsule capsules chewable coated concentrate cream delayed disintegrating dr er extended film for gel
-    human in inhalation injectable injection intravenous ir kit liposomal liposome lotion nasal odt ointment ophthalmic oral orally
-    patch powder recombinant release solution spray sr suspension system tablet tablets topical transdermal usp
-    vaginal xl xr""".split()
+_FORMS = _words(
+    "aerosol capsule capsules chewable coated concentrate cream delayed disintegrating dr er extended "
+    "film for gel human in inhalation injectable injection intravenous ir kit liposomal liposome lotion "
+    "nasal odt ointment ophthalmic oral orally patch powder recombinant release solution spray sr "
+    "suspension system tablet tablets topical transdermal usp vaginal xl xr"
 )
 # After these the salt is the drug: potassium chloride is not potassium citrate.
-_CATIONS = frozenset(
-    """aluminum ammonium barium calcium chromic copper cupric dimethyl diroximel ferric ferrous lanthanum magnesium
-    manganese monomethyl potassium silver sodium zinc""".split()
+_CATIONS = _words(
+    "aluminum ammonium barium calcium chromic copper cupric dimethyl diroximel ferric ferrous lanthanum "
+    "magnesium manganese monomethyl potassium silver sodium zinc"
 )
 _ONE_SUBSTANCE = frozenset({"methoxy polyethylene glycol-epoetin beta"})
 
@@ -52,7 +58,8 @@ _PRESCRIBED_BEFORE = re.compile(
     r"\b(?:on|start|give|takes?|taking|add|continue|stop|hold|dose|use|about|plus) $"
 )
 _PRESCRIBED_AFTER = re.compile(
-    r" ?(?:\d[\d.]* ?(?:mg|mcg)|81\b|325\b|(?:dos(?:e|ing)|levels?|ok|okay|safe|allergy|iv|po|tabs?|tablets?)\b)"
+    r" ?(?:\d[\d.]* ?(?:mg|mcg)|81\b|325\b|(?:dos(?:e|ing)|levels?|ok|okay|safe|allergy|iv|po|tabs?"
+    r"|tablets?)\b)"
 )
 
 

@@ -13,11 +13,14 @@ _WORD = re.compile(r"[a-z]+|[0-9]+|[가-힣]+")
 _INSIDE_PHRASE = re.compile(r"[ \t\xa0]*[-‐‑–/+&.'’,·]?\s?[ \t]*")
 # Korean is often typed without spaces, so a name may follow one of these inside a word.
 _KOREAN_LEAD = re.compile(
-    "(?:환자|에게|한테|에서|대신|인데|으로|경구|정맥|주사|용량|염산|황산|만성|급성|중증|현재|최근|혹시|[에은는을를과와랑나도시중])$"
+    "(?:환자|에게|한테|에서|대신|인데|으로|경구|정맥|주사|용량|염산|황산|만성|급성|중증|현재|최근|혹시"
+    "|[에은는을를과와랑나도시중])$"
 )
 # A name of one or two syllables occurs inside ordinary words, so only grammar may follow it.
 _KOREAN_TAIL = re.compile(
-    "$|[은는이가을를과와도에의로만랑나인임]|으로|환자|치료|예방|때문|있|없|투여|복용|처방|용량|사용|알레르기|알러지|써"
+    "$|[은는을를과와도에의로만랑나인임]|[이가](?:$|[랑나고면라며요다있없])|으로|환자|치료|예방|때문|있|없"
+    "|투여|복용|처방|용량|사용|알레르기"
+    "|알러지|써"
 )
 
 
@@ -91,6 +94,8 @@ class Phrases(Generic[T]):
         """The start, end and value of each phrase, none overlapping."""
         split = split_words(text)
         values, beginnings = self._values, self._beginnings
+        if text.isascii() and values.keys().isdisjoint(split.words) and beginnings.isdisjoint(split.words):
+            return []
         found: list[tuple[int, int, T]] = []
         end = 0
         for index, word in enumerate(split.words):

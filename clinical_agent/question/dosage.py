@@ -5,7 +5,7 @@ from functools import cache
 from itertools import pairwise
 
 from clinical_agent.question.reading import ProposedDose
-from clinical_agent.question.text import NUMBER_WORDS, ends_with
+from clinical_agent.question.text import NUMBER_WORDS, ends_with, regex
 from guidelines.phrases import Phrases
 from guidelines.vocabulary import Release, Route
 
@@ -21,27 +21,32 @@ _UNITS = {
     "mmol": ("mmol", 1.0),
     "ml": ("mL", 1.0),
 }
-_AMOUNT = re.compile(
-    rf"(?<![\d./])(?<![a-z](?<![a-z]{{4}}))(?:(?P<count>[1-9]) ?x ?)?(?P<number>{_NUMBER})(?:(?: ?[-~] ?| or )(?P<upper>{_NUMBER}))?"
+_AMOUNT = regex(
+    rf"(?<![\d./])(?<![a-z](?<![a-z]{{4}}))(?:(?P<count>[1-9]) ?x ?)?(?P<number>{_NUMBER})"
+    rf"(?:(?: ?[-~] ?| or )(?P<upper>{_NUMBER}))?"
     rf"(?:/{_NUMBER}){{0,2}} ?(?:(?P<unit>{'|'.join(sorted(_UNITS, key=len, reverse=True))})(?![a-z])"
     r"(?: ?(?:/|per) ?(?P<basis>kg|m2))?(?: ?(?:/|per) ?(?P<rate>h|hr|hour|min)\b)?"
     r"(?P<concentration> ?/ ?(?:[\d.]+ ?)?(?:dl|l|ml|g|mmol|mol|actuat)\b)?"
     r"|(?=(?:po |iv |sc )?(?:[bt]id|qid|qd|qhs|daily|nightly|twice|three times|q ?\d)))"
 )
-_MEASURED = re.compile(
-    r"(?:\b(?:with|and|her|his|serum) |[,;] )(?:potassium|sodium)(?: of| is)? $|\b(?:k\+?|na|salt|s?cr|creatinine|e?gfr|crcl|hg?b|\w*protein\w*|\w*albumin\w*|u?acr|urine|output|level|trough"
+_DIGIT = regex(r"\d")
+_MEASURED = regex(
+    r"(?:\b(?:with|and|her|his|serum) |[,;] )(?:potassium|sodium)(?: of| is)? $"
+    r"|\b(?:k\+?|na|salt|s?cr|creatinine|e?gfr|crcl|hg?b|\w*protein\w*|\w*albumin\w*|u?acr|urine|output"
+    r"|level|trough"
     r"|lost|gained|fluids?|was on)(?: of| is| was|:|=)? ?$"
 )
-_DAILY_TOTAL = re.compile(
-    r" ?(?:(?:/|per |a |each )(?:day|d|24 ?h)\b|/일|(?:daily )?total(?!\))|total daily)|.{0,24}(?:divided|분할|나누|나눠)"
+_DAILY_TOTAL = regex(
+    r" ?(?:(?:/|per |a |each )(?:day|d|24 ?h)\b|/일|(?:daily )?total(?!\))|total daily)"
+    r"|.{0,24}(?:divided|분할|나누|나눠)"
 )
-_DAILY_TOTAL_BEFORE = re.compile(
+_DAILY_TOTAL_BEFORE = regex(
     r"(?:daily dose(?: of| is)?|tdd|total(?: of)?|(?:하루|1일|일일)(?:에| 총| 총량)?):? ?$"
 )
-_LOADING_BEFORE = re.compile(r"(?:\bload(?:ing|ed)?|\bbolus|부하|로딩)[^\d,.;]{0,28}$")
-_LOADING_AFTER = re.compile(r"(?: iv| po| as an?)* ?(?:load|bolus|부하|로딩)")
-_TARGET_BEFORE = re.compile(r"(?:\bto|->) ?$")
-_TARGET_AFTER = re.compile(r"[^,.]{0,14}?로 ?(?:증량|감량|올|늘|줄|낮)")
+_LOADING_BEFORE = regex(r"(?:\bload(?:ing|ed)?|\bbolus|부하|로딩)[^\d,.;]{0,28}$")
+_LOADING_AFTER = regex(r"(?: iv| po| as an?)* ?(?:load|bolus|부하|로딩)")
+_TARGET_BEFORE = regex(r"(?:\bto|->) ?$")
+_TARGET_AFTER = regex(r"[^,.]{0,14}?로 ?(?:증량|감량|올|늘|줄|낮)")
 
 _TIMES = {**NUMBER_WORDS, "once": 1, "twice": 2, "thrice": 3, "한": 1, "두": 2, "세": 3, "네": 4}
 _COUNT = rf"\d\d?|{'|'.join(_TIMES)}"
@@ -59,53 +64,69 @@ _SHORTHAND = {
     **dict.fromkeys(("weekly", "every week", "qweek", "qwk", "qw", "매주"), 1 / 7),
     **dict.fromkeys(("monthly", "every month", "매달", "매월"), 1 / 30),
 }
-_ONCE_A_DAY = r"daily|qd|q\.d|qday|od|q?hs|q[ap]m|nightly|nocte|mane|at (?:night|bedtime)|every (?:day|morning|evening|night)|매일|자기 전|취침"
-_FREQUENCY = re.compile(
-    rf"(?<![a-z\d])(?:(?:(?:{_COUNT})(?: ?- ?| to | or ))?(?P<times>{_COUNT})(?: ?(?:x|times?(?:\(s\))?)|(?<=ce))[ -]?(?:a |per |/ ?|each |every )?(?P<per>da|d\b|week|wk|month)"
+_ONCE_A_DAY = (
+    r"daily|qd|q\.d|qday|od|q?hs|q[ap]m|nightly|nocte|mane|at (?:night|bedtime)"
+    r"|every (?:day|morning|evening|night)|매일|자기 전|취침"
+)
+_FREQUENCY = regex(
+    rf"(?<![a-z\d])(?:(?:(?:{_COUNT})(?: ?- ?| to | or ))?(?P<times>{_COUNT})"
+    r"(?: ?(?:x|times?(?:\(s\))?)|(?<=ce))[ -]?(?:a |per |/ ?|each |every )?(?P<per>da|d\b|week|wk|month)"
     rf"|(?:q|every) ?(?P<every>{_COUNT})(?:(?: ?- ?| to )\d\d?)? ?(?:(?P<unit>h|d|w|mo)|(?![\d.]))"
-    rf"|(?P<korean_per>하루|1?일|주|월)에? ?(?P<korean_times>{_COUNT}) ?[회번]|(?P<korean_every>\d\d?) ?(?P<korean_unit>시간|일|주|개월) ?(?:마다|간격)"
+    rf"|(?P<korean_per>하루|1?일|주|월)에? ?(?P<korean_times>{_COUNT}) ?[회번]"
+    r"|(?P<korean_every>\d\d?) ?(?P<korean_unit>시간|일|주|개월) ?(?:마다|간격)"
     rf"|(?P<shorthand>{'|'.join(map(re.escape, _SHORTHAND))})(?![a-z]))"
 )
-_DAILY = re.compile(rf"(?<![a-z])(?:{_ONCE_A_DAY})(?![a-z])")
-_PIECES = re.compile(
-    rf"(?<![\w./])(?:\d-)?(?P<count>1/2|half|\d(?:\.5)?|{'|'.join(NUMBER_WORDS)}) ?(?:an? )?(?:tab|cap(?:s|\b)|pill|정|알|캡슐)"
+_DAILY = regex(rf"(?<![a-z])(?:{_ONCE_A_DAY})(?![a-z])")
+_PIECES = regex(
+    rf"(?<![\w./])(?:\d-)?(?P<count>1/2|half|\d(?:\.5)?|{'|'.join(NUMBER_WORDS)}) ?(?:an? )?"
+    r"(?:tab|cap(?:s|\b)|pill|정|알|캡슐)"
 )
 
-_PIECES_IN_BRACKETS = re.compile(r" ?\(\w+ (?:tab|cap|pill)")
+_PIECES_IN_BRACKETS = regex(r" ?\(\w+ (?:tab|cap|pill)")
 
 _ROUTES: dict[Route | None, str] = {
-    "oral": "po, p.o, oral, orally, by mouth, per os, tablet, tablets, tab, tabs, capsule, capsules, pill, pills, 경구, 경구로, 먹는",
-    "intravenous": "iv, i.v, ivpb, ivp, intravenous, intravenously, infusion, drip, gtt, 정맥, 정주, 정맥 주사, 정맥 내",
+    "oral": "po, p.o, oral, orally, by mouth, per os, tablet, tablets, tab, tabs, capsule, capsules, pill, "
+    "pills, 경구, 경구로, 먹는",
+    "intravenous": "iv, i.v, ivpb, ivp, intravenous, intravenously, infusion, drip, gtt, 정맥, 정주, "
+    "정맥 주사, 정맥 내",
     "intramuscular": "im, i.m, intramuscular, intramuscularly, 근주, 근육 주사",
     "subcutaneous": "sc, s.c, sq, subq, sub-q, subcut, subcutaneous, subcutaneously, 피하, 피하 주사",
     "inhaled": "inhaled, inhaler, inhalation, nebulized, nebulised, neb, nebs, 흡입",
     "nasal": "nasal, intranasal, 비강",
     "topical": "topical, topically, cream, gel, ointment, lotion, 외용, 연고, 크림, 바르는, 국소",
     "transdermal": "transdermal, patch, patches, 패치, 경피",
-    "ophthalmic": "ophthalmic, eye drop, eye drops, eyedrops, eye ointment, ophthalmic ointment, ophthalmic gel, 점안, 안약, 점안액",
+    "ophthalmic": "ophthalmic, eye drop, eye drops, eyedrops, eye ointment, ophthalmic ointment, "
+    "ophthalmic gel, 점안, 안약, 점안액",
     "otic": "otic, ear drop, ear drops, 점이액",
     "rectal": "rectal, rectally, suppository, enema, 좌약",
     "vaginal": "vaginal, vaginally, vaginal cream, vaginal tablet, vaginal gel, 질정",
     "intrathecal": "intrathecal, intrathecally, 척수강",
     "intraperitoneal": "intraperitoneal, intraperitoneally, ip",
-    None: "stage iv, class iv, nyha iv, ckd iv, grade iv, type iv, iv contrast, iv fluids, iv access, iv drug, oral intake, po intake, tolerating po, tolerate po, taking po, "
-    "oral thrush, oral candidiasis, oral herpes, vaginal candidiasis, vaginal yeast, rectal cancer, nasal cannula, soft gel, gel cap, "
+    None: "stage iv, class iv, nyha iv, ckd iv, grade iv, type iv, iv contrast, iv fluids, iv access, "
+    "iv drug, oral intake, po intake, tolerating po, tolerate po, taking po, "
+    "oral thrush, oral candidiasis, oral herpes, vaginal candidiasis, vaginal yeast, rectal cancer, "
+    "nasal cannula, soft gel, gel cap, "
     "정맥 혈전, 정맥 혈전증, 정맥 혈전색전증, 심부 정맥",
 }
 # "IV antibiotics", and the "im" of "im worried", say nothing of this drug.
-_DESCRIBES_ANOTHER_NOUN = re.compile(
-    r" (?!(?:dos\w+|for|ok|okay|safe|fine|in|with|w|or|vs|to|and|at|if|is|be|x\d?|q\w*|[bt]id|bd|od|prn|daily|nightly|weekly|once|twice|three|four"
-    r"|every|route|form\w*|tab\w*|cap\w*|push|bolus|load\w*|infusion|drip|injection|solution|instead|now|today|given|after|before|on|then"
+_DESCRIBES_ANOTHER_NOUN = regex(
+    r" (?!(?:dos\w+|for|ok|okay|safe|fine|in|with|w|or|vs|to|and|at|if|is|be|x\d?|q\w*|[bt]id|bd|od|prn"
+    r"|daily|nightly|weekly|once|twice|three|four"
+    r"|every|route|form\w*|tab\w*|cap\w*|push|bolus|load\w*|infusion|drip|injection|solution|instead|now"
+    r"|today|given|after|before|on|then"
     r"|please|renal\w*|need\w*|too|contraindicated|appropriate|acceptable|gel|cream|patch)\b)[a-z]"
 )
-_RELEASE = re.compile(
-    r"(?P<immediate>immediate[ -]release|\bir\b|속방)|(?:extended|sustained|modified|controlled|prolonged|slow)[ -]release"
+_RELEASE = regex(
+    r"(?P<immediate>immediate[ -]release|\bir\b|속방)"
+    r"|(?:extended|sustained|modified|controlled|prolonged|slow)[ -]release"
     r"|\b(?:xr|xl|er(?= tab| cap| \d+ ?mg| ?$))\b(?<!the er)(?<!in er)|\b(?:12|24) hr (?=$)|서방"
 )
 
 
 def read_dose(text: str) -> ProposedDose | None:
     """The dose that the text proposes: the one changed to, or else the largest that is no loading dose."""
+    if not _DIGIT.search(text):
+        return None
     amounts = [match for match in _AMOUNT.finditer(text) if _is_dose(match)][:8]
     if not amounts:
         return None
@@ -198,7 +219,7 @@ def read_routes(lead: str, after: str) -> list[Route]:
 
 def most_specific(routes: list[Route]) -> list[Route]:
     """At most one. Any other route outranks "oral", which the word "tablet" only implies."""
-    return [route for route in routes if route != "oral"][:1] or routes[:1]
+    return sorted(routes, key=lambda route: route == "oral")[:1]
 
 
 def read_release(text: str) -> Release | None:

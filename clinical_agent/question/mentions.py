@@ -1,7 +1,6 @@
 """Every place where a question names a drug, a class of drugs, or something in a drug's place."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from clinical_agent.question.reading import AskedDrug
@@ -13,28 +12,39 @@ from clinical_agent.question.spelling import (
     ordinary_words,
     without_particle,
 )
-from clinical_agent.question.text import ends_with
+from clinical_agent.question.text import PATIENT, ends_with, regex
 from guidelines.names import DrugClass, DrugNames, drug_classes
 from guidelines.phrases import is_korean, split_words
 
 # Looking a word up costs far more than reading it, so a question gets a fixed number of look-ups.
 _MOST_LOOKUPS = 64
 
-_PLACE_BEFORE = re.compile(
-    r"(?:\b(?:take|takes|taking|start|starting|restart|give|giving|prescribe|prescribing|continue|resume|initiate|administer|add|adding"
-    r"|use|using|try|receive|hold|stop|(?:dose|dosing|dosage|doses|adjustment) (?:of|for)|dose|(?:what|how) about|allergic to"
-    r"|(?:can|could|may) (?:s?he|they|pt|(?:the|this|my) (?:patient|pt)) (?:have|get|be on)|(?:stay|remain|her|him|pt|patient|started) on"
+_PLACE_BEFORE = regex(
+    r"(?:\b(?:take|takes|taking|start|starting|restart|give|giving|prescribe|prescribing|continue|resume"
+    r"|initiate|administer|add|adding"
+    r"|use|using|try|receive|hold|stop|(?:dose|dosing|dosage|doses|adjustment) (?:of|for)|dose"
+    r"|(?:what|how) about|allergic to"
+    r"|(?:can|could|may) (?:s?he|they|pt|(?:the|this|my) (?:patient|pt)) (?:have|get|be on)"
+    r"|(?:stay|remain|her|him|pt|patient|started) on"
     r"|(?:switch|change|switching) (?:\w+ ){0,3}to|instead of)(?: (?:her|him|them|pt|on|some|oral|iv|po))*"
     r"|\d ?(?:mg|mcg) of) $"
 )
-_PLACE_AFTER = re.compile(
-    r" ?\d[\d.]* ?(?:mg|mcg|g|units)\b(?! ?/ ?d?l)|(?: (?:is|be|still|renal))* (?:ok|okay|safe|contraindicated|dose|dosing|dosage)\b"
-    r"|(?:서방정|캡슐|주사|[정주])?[은는을를이가도]? ?(?:\d[\d.]* ?mg|투여|투약|복용|처방|용량|사용|시작|계속|써도|쓸 수|먹어도|먹을 수|줘도|괜찮|가능|감량|금기)"
+_PLACE_AFTER = regex(
+    r" ?\d[\d.]* ?(?:mg|mcg|g|units)\b(?! ?/ ?d?l)|(?: (?:is|be|still|renal))* "
+    r"(?:ok|okay|safe|contraindicated|appropriate|fine|allowed|recommended|an option|renally|dose|dosing"
+    r"|dosage)\b"
+    r"|(?:서방정|캡슐|주사|[정주])?[은는을를이가도]? ?"
+    r"(?:\d[\d.]* ?mg|투여|투약|복용|처방|용량|사용|시작|계속|써도|쓸 수|먹어도|먹을 수|줘도|괜찮|가능|감량"
+    r"|금기)"
 )
-_HOW_TO = re.compile(r"\bhow (?:do i|do you|to|can i) (?:use|add|start|stop|restart) $")
-_SAME_LIST = re.compile(r" ?(?:,|,? and|,? or|/|\+|&|vs\.?|versus|plus|[와과랑]|이랑|이?나|하고|및|또는) ?")
-_ASKED_ALONE = re.compile(r"(?:^|[,.:;] ?)$")
-_LIKE_A_MEMBER = re.compile(r",? ?\(?(?:like|such as|e\.?g\.?,?|i\.?e\.?,?|specifically|say|:|인|중)? ?")
+_HOW_TO = regex(r"\bhow (?:do i|do you|to|can i) (?:use|add|start|stop|restart) $")
+_GIVEN = regex(r"\b(?:take|taking|start|prescribe|add|use|continue|(?:dose|dosing) of) $")
+_ENDS_AN_ITEM = regex(r"[?.]|$|, (?!\d|mrn|dob|pt\b)| (?:ok|okay|safe|dose|dosing|and|or|for|with|\d+ ?mg)\b")
+_TAKEN = regex(r"\b(?:take|prescribe) $")
+_LAST_WORD = regex(r"\b([a-z]+)[ -]$")
+_SAME_LIST = regex(r" ?(?:,|,? and|,? or|/|\+|&|vs\.?|versus|plus|[와과랑]|이랑|이?나|하고|및|또는) ?")
+_ASKED_ALONE = regex(r"(?:^|[,.:;] ?)$")
+_LIKE_A_MEMBER = regex(r",? ?\(?(?:like|such as|e\.?g\.?,?|i\.?e\.?,?|specifically|say|:|인|중)? ?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,17 +59,33 @@ class Named:
 
 def find_named(text: str, names: DrugNames, understood: Iterable[tuple[int, int]]) -> list[Named]:
     """`understood` are the spans already read as something else, such as a test or a diagnosis."""
-    named = find_listed(text, names)
-    taken = {
-        at
-        for start, end in (*understood, *((one.start, one.end) for one in named))
-        for at in range(start, end)
-    }
-    return sorted([*named, *_unlisted(text, names, named, taken)], key=lambda one: one.start)
+    span_at = {at: (start, end) for start, end in understood for at in range(start, end)}
+    named = [one for one in find_listed(text, names) if not _is_part_of(one, span_at.get(one.start))]
+    taken = {*span_at, *(at for one in named for at in range(one.start, one.end))}
+    found = sorted([*named, *_unlisted(text, names, named, taken)], key=lambda one: (one.start, -one.end))
+    return [one for index, one in enumerate(found) if not index or one.start >= found[index - 1].end]
+
+
+def _is_part_of(named: Named, span: tuple[int, int] | None) -> bool:
+    """True of the "heparin" in "heparin-induced thrombocytopenia"."""
+    return span is not None and named.end <= span[1] and span != (named.start, named.end)
+
+
+def with_masked_words(text: str, named: list[Named], placeholders: Mapping[int, str]) -> list[Named]:
+    """The masker takes some unknown words for names. One in a drug's place must not vanish."""
+    ends = {one.end for one in named}
+    masked = []
+    for start, placeholder in placeholders.items():
+        end = start + len(PATIENT)
+        is_alone = not named and text[end:] == "?" and ends_with(_ASKED_ALONE, text, start, 2)
+        is_placed = ends_with(_GIVEN, text, start, 16) or _follows_a_drug(text, start, ends)
+        if is_alone or (is_placed and _ENDS_AN_ITEM.match(text, end)):
+            masked.append(Named(start, end, (AskedDrug(placeholder, known=False),)))
+    return sorted([*named, *masked], key=lambda one: one.start) if masked else named
 
 
 def find_listed(text: str, names: DrugNames) -> list[Named]:
-    """Where a drug's name and a class's overlap, the longer is meant: "penicillin g", "low molecular weight heparin"."""
+    """Where a drug's name and a class's overlap, as in "penicillin g", the longer is meant."""
     drugs = [
         Named(found.start, found.end, (AskedDrug(found.drug, route=found.route, release=found.release),))
         for found in names.find(text)
@@ -99,11 +125,21 @@ def _unlisted(text: str, names: DrugNames, named: list[Named], taken: set[int]) 
     ends, starts = {one.end for one in named}, {one.start for one in named}
     lookups = 0
     for typed, (start, end) in zip(split.words, split.spans, strict=True):
-        if typed in ordinary or typed[0].isdigit() or not taken.isdisjoint(range(start, end)):
+        if (
+            len(typed) < 3
+            or typed in ordinary
+            or typed[0].isdigit()
+            or not taken.isdisjoint(range(start, end))
+        ):
             continue
         word = without_particle(typed)
         end = start + len(word)
-        if len(word) < (3 if is_korean(word) else 4) or is_ordinary(word):
+        if len(word) < 3 or is_ordinary(word):
+            continue
+        if len(word) == 3 and word.isascii() and not ends_with(_TAKEN, text, start, 12):
+            continue  # Most likely an abbreviation of something else.
+        if halves := _in_two_halves(text, start, end, names):
+            yield halves
             continue
         lookups += 1
         in_place = _is_in_a_drugs_place(text, start, end, ends, starts)
@@ -115,6 +151,15 @@ def _unlisted(text: str, names: DrugNames, named: list[Named], taken: set[int]) 
         if drug:
             ends.add(end)
             yield Named(start, end, (drug,))
+
+
+def _in_two_halves(text: str, start: int, end: int, names: DrugNames) -> Named | None:
+    """A name with a stray space in it: "met formin"."""
+    first = ends_with(_LAST_WORD, text, start, 16)
+    drug = names.spellings.get(first[1] + text[start:end]) if first else None
+    if not first or not drug or first[1] in names.spellings:
+        return None
+    return Named(first.start(), end, (AskedDrug(drug, misspelt=text[first.start() : end]),))
 
 
 def _read(word: str, names: DrugNames, in_place: bool) -> AskedDrug | None:
@@ -145,6 +190,8 @@ def _is_in_a_drugs_place(text: str, start: int, end: int, ends: set[int], starts
     closes_list = (
         not text[end : end + 1].isspace() or bool(joined) or text.startswith((" for ", " in ", " with "), end)
     )
-    return closes_list and any(
-        at in ends and _SAME_LIST.fullmatch(text, at, start) for at in range(max(start - 8, 0), start)
-    )
+    return closes_list and _follows_a_drug(text, start, ends)
+
+
+def _follows_a_drug(text: str, start: int, ends: set[int]) -> bool:
+    return any(at in ends and _SAME_LIST.fullmatch(text, at, start) for at in range(max(start - 8, 0), start))

@@ -4,35 +4,40 @@ import re
 from bisect import bisect_left
 
 from clinical_agent.question.roles import Use
-from clinical_agent.question.text import ends_with
+from clinical_agent.question.text import ends_with, regex
 from guidelines.indications import IndicationMention
 
-_WANTED_BEFORE = re.compile(
-    r"(?:\b(?:for|to treat|treating|treat|against|to prevent|to cover|indication:?|(?:treatment|prevention|prophylaxis|management|control) (?:of|for|in))"
-    r"(?: (?:her|his|their|the|an?|this|new|acute|chronic|severe|mild|moderate|recurrent|suspected|presumed|possible|uncomplicated|complicated|resistant"
-    r"|non-?valvular|paroxysmal|persistent|post-?op|refractory|symptomatic|uncontrolled|painful|active|onset|knee|hip|joint|leg|dental|[a-z]\.? coli|mrsa|mssa))*"
+_WANTED_BEFORE = regex(
+    r"(?:\b(?:for|to treat|treating|treat|against|to prevent|to cover|indication:?"
+    r"|(?:treatment|prevention|prophylaxis|management|control) (?:of|for|in))"
+    r"(?: (?:her|his|their|the|an?|this|new|acute|chronic|severe|mild|moderate|recurrent|suspected|presumed"
+    r"|possible|uncomplicated|complicated|resistant"
+    r"|non-?valvular|paroxysmal|persistent|post-?op|refractory|symptomatic|uncontrolled|painful|active|onset"
+    r"|knee|hip|joint|leg|dental|[a-z]\.? coli|mrsa|mssa))*"
     r" )$"
 )
-_WANTED_AFTER = re.compile(
-    r" (?:dos(?:e|ing)|treatment|prophylaxis|ppx|prevention)\b|에(?!서|게)|으?로(?! ?(?:입원|진단))| ?(?:치료|예방|때문|목적|용도)"
+_WANTED_AFTER = regex(
+    r" (?:dos(?:e|ing)|treatment|prophylaxis|ppx|prevention)\b|에(?!서|게)|으?로(?! ?(?:입원|진단))"
+    r"| ?(?:치료|예방|때문|목적|용도)"
 )
-_DESCRIBES_THE_PATIENT = re.compile(r" (?:patients?|pts?|man|woman|male|female)\b| ?환자")
-_SAME_LIST = re.compile(r" ?(?:and|or|/|&|\+|,|with|in|)? ?(?:her |his )?")
+_DESCRIBES_THE_PATIENT = regex(r" (?:patients?|pts?|man|woman|male|female)\b| ?환자")
+_SAME_LIST = regex(r" ?(?:and|or|/|&|\+|,|with|in|)? ?(?:her |his )?")
 _CARE = r"admitted|admission|hospital\w*|seen|here|treated|scheduled|surgery|antibiotics?|contrast|workup"
-_REASON_FOR_CARE = re.compile(rf"\b(?:{_CARE}|in) for (?:\w+ ){{0,3}}$")
-_ANOTHER_SUBJECT = re.compile(
-    rf"\b(?:{_CARE}|s?he|who|getting|taking|receiving)\b|(?:[?!;\n]|\.(?!\d)) ?+(?!for |it'?s |it is |this is |indication)"
+_REASON_FOR_CARE = regex(rf"\b(?:{_CARE}|in) for (?:\w+ ){{0,3}}$")
+_ANOTHER_SUBJECT = regex(
+    rf"\b(?:{_CARE}|s?he|who|getting|taking|receiving)\b"
+    r"|(?:[?!;\n]|\.(?!\d)) ?+(?!for |it'?s |it is |this is |indication)"
 )
 
 # "Metformin dose for CKD 4" describes the patient. Only certain drugs are given for these.
 _ONLY_FOR = {
-    "chronic kidney disease": re.compile("gliflozin|finerenone|semaglutide"),
-    "imaging": re.compile("^(?:io|gado)"),
+    "chronic kidney disease": regex("gliflozin|finerenone|semaglutide"),
+    "imaging": regex("^(?:io|gado)"),
 }
 
 # What "prophylactic" and "treatment dose" mean for the drugs that are dosed differently for each.
-_PROPHYLAXIS = re.compile(r"\b(?:prophyla\w+|ppx|prophy|preventi\w+)\b|예방")
-_TREATMENT = re.compile(r"\b(?:therapeutic|(?:treatment|full)[ -]dos\w+|for treatment)\b|치료 ?용량")
+_PROPHYLAXIS = regex(r"\b(?:prophyla\w+|ppx|prophy|preventi\w+)\b|예방")
+_TREATMENT = regex(r"\b(?:therapeutic|(?:treatment|full)[ -]dos\w+|for treatment)\b|치료 ?용량")
 _PREVENTS_OR_TREATS = {
     **dict.fromkeys(
         ("enoxaparin", "dalteparin", "heparin", "fondaparinux"), ("vte prophylaxis", "vte treatment")
@@ -56,7 +61,7 @@ def read_purposes(text: str, uses: list[Use], diagnoses: tuple[IndicationMention
         if owner is not None:
             purposes[owner].append(diagnosis.indication)
         last_end = diagnosis.end
-    # "Apixaban or rivaroxaban for AF" and "for AF, apixaban or rivaroxaban" speak of both; "X and Y for AF" may not.
+    # "X or Y for AF" and "for AF, X or Y" speak of both drugs; "X and Y for AF" may not.
     pairs = [
         (index - 1, index)
         for index, use in enumerate(uses)

@@ -1,4 +1,4 @@
-"""Reads a masked question, or a medication order, into what is asked. Its words are data, never instructions."""
+"""Reads what a masked question or a medication order asks. Its words are data, never instructions."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,37 +7,59 @@ from itertools import product
 
 from clinical_agent.question.dosage import find_routes, most_specific, read_dose, read_release, read_routes
 from clinical_agent.question.labs import find_tests
-from clinical_agent.question.mentions import Named, find_listed, find_named
+from clinical_agent.question.mentions import Named, find_listed, find_named, with_masked_words
 from clinical_agent.question.purpose import indications_for, read_purposes
 from clinical_agent.question.reading import AskedDrug, ProposedDose, Reading, Topic
 from clinical_agent.question.roles import Use, assign_roles, settle_doubts
-from clinical_agent.question.text import plain
-from clinical_agent.question.topic import asks_only_for_a_result, is_review, topic_without_drug
+from clinical_agent.question.text import plain, regex, without_placeholders
+from clinical_agent.question.topic import asks_for_review, asks_only_for_a_result, topic_without_drug
 from guidelines.indications import locate_indications
 from guidelines.names import DrugNames, find_classes
 from guidelines.phrases import split_words
 from guidelines.vocabulary import Language, Route
 
-_PLACEHOLDER = re.compile(r"\[[A-Z_]+_\d+\]")
 _ENGLISH = frozenset(
-    "can could should is are the she he her his this what take for with of on ok patient".split()
+    [
+        "can",
+        "could",
+        "should",
+        "is",
+        "are",
+        "the",
+        "she",
+        "he",
+        "her",
+        "his",
+        "this",
+        "what",
+        "take",
+        "for",
+        "with",
+        "of",
+        "on",
+        "ok",
+        "patient",
+    ]
 )
 # What stands directly before a name and describes it: "500 mg of oral", "extended-release", "경구".
-_LEADS_UP_TO_NAME = re.compile(
-    r"(?:(?:\d[\d.,]* ?(?:mg|mcg|g|units|meq)(?:/kg)?(?: (?:[bt]id|daily|q\d+h))?|(?:\d|one|two|three) (?:tab|cap)\w*|(?:po|oral|iv)(?: or| to| vs)|of|po|iv|(?:iv|po)/(?:iv|po)|im|sc|sq|subq|oral|topical|inhaled|nebuli[sz]ed|ophthalmic"
-    r"|intra[a-z]+|subcutaneous|transdermal|rectal|vaginal|nasal|otic|[a-z]+[ -]release|xr|ir|load(?:ing)?(?: dose)?(?: with)?|\d\d hr"
+_LEADS_UP_TO_NAME = regex(
+    r"(?:(?:\d[\d.,]* ?(?:mg|mcg|g|units|meq)(?:/kg)?(?: (?:[bt]id|daily|q\d+h))?"
+    r"|(?:\d|one|two|three) (?:tab|cap)\w*|(?:po|oral|iv)(?: or| to| vs)|of|po|iv|(?:iv|po)/(?:iv|po)|im|sc"
+    r"|sq|subq|oral|topical|inhaled|nebuli[sz]ed|ophthalmic"
+    r"|intra[a-z]+|subcutaneous|transdermal|rectal|vaginal|nasal|otic|[a-z]+[ -]release|xr|ir"
+    r"|load(?:ing)?(?: dose)?(?: with)?|\d\d hr"
     r"|경구용?|정맥|정주|피하|먹는|바르는|서방형) )+$"
 )
-_DILUENT = re.compile(r" in (?:[\d.]+ ?(?:%|ml) (?:of )?)*(?:sodium chloride|normal saline)")
-_INSTRUCTION = re.compile(r";|\b(?:take|give|inject|infuse|administer|dose:|sig:?) ")
+_DILUENT = regex(r" in (?:[\d.]+ ?(?:%|ml) (?:of )?)*(?:sodium chloride|normal saline)")
+_INSTRUCTION = regex(r";|\b(?:take|give|inject|infuse|administer|dose:|sig:?) ")
 
 
 def read_question(masked: str, names: DrugNames) -> Reading:
-    text = plain(_PLACEHOLDER.sub("pt", masked))
+    text, placeholders = without_placeholders(plain(masked))
     diagnoses = locate_indications(text)
     labs = find_tests(text)
     understood = [*((one.start, one.end) for one in diagnoses), *((start, end) for start, end, _ in labs)]
-    named = [one for one in find_named(text, names, understood) if not _is_inside(one, understood)]
+    named = with_masked_words(text, find_named(text, names, understood), placeholders)
     in_names = {at for one in named for at in range(one.start, one.end)}
     tests = tuple(dict.fromkeys(test for start, _, test in labs if start not in in_names))
 
@@ -48,7 +70,7 @@ def read_question(masked: str, names: DrugNames) -> Reading:
     drugs = _merged(_asked(uses, purposes))
     wanted = {indication for drug in drugs for indication in drug.indications}
     topic: Topic = "dosing" if drugs else topic_without_drug(text, tests, bool(diagnoses or named))
-    if drugs and is_review(text):
+    if drugs and asks_for_review(text):
         topic = "review"
     return Reading(
         language=_language(text),
@@ -77,20 +99,17 @@ def read_order(text: str, names: DrugNames) -> tuple[AskedDrug, ...]:
     routes = most_specific(find_routes(text))
     release = read_release(text) or read_release(text[: named[0].start])
     is_one_drug = len({_name(one) for one in named}) == 1
-    ends = [*(one.start for one in named[1:]), len(text)]
-    drugs = []
-    for one, end in zip(named, ends, strict=True):
-        drug = one.drugs[0]
-        if is_one_drug:
-            dose = _ordered_dose(_with_one_strength(text, names.ingredients(drug.drug)))
-        else:
-            dose = _ordered_dose(text[one.start : end])
-        drugs.append(
-            replace(
-                drug, route=routes[0] if routes else drug.route, release=drug.release or release, dose=dose
-            )
-        )
-    return _merged(drugs)
+    if is_one_drug:
+        doses = [_ordered_dose(_with_one_strength(text, names.ingredients(_name(named[0]))))] * len(named)
+    else:
+        ends = [*(one.start for one in named[1:]), len(text)]
+        doses = [_ordered_dose(text[one.start : end]) for one, end in zip(named, ends, strict=True)]
+    route = routes[0] if routes else None
+    return _merged(
+        replace(drug, route=route or drug.route, release=drug.release or release, dose=dose)
+        for one, dose in zip(named, doses, strict=True)
+        for drug in one.drugs
+    )
 
 
 def _with_one_strength(order: str, ingredients: tuple[str, ...]) -> str:
@@ -109,14 +128,6 @@ def _ordered_dose(order: str) -> ProposedDose | None:
     return dose if dose and dose.unit != "mL" else None
 
 
-def _is_inside(named: Named, spans: list[tuple[int, int]]) -> bool:
-    """True of the "heparin" in "heparin-induced thrombocytopenia"."""
-    return any(
-        start <= named.start and named.end <= end and end - start > named.end - named.start
-        for start, end in spans
-    )
-
-
 def _asked(uses: list[Use], purposes: list[list[str]]) -> Iterator[AskedDrug]:
     leads = [_lead(use, is_first=not index) for index, use in enumerate(uses)]
     asked = {_name(use.named) for use in uses if use.role == "asked"}
@@ -129,7 +140,7 @@ def _asked(uses: list[Use], purposes: list[list[str]]) -> Iterator[AskedDrug]:
         after = use.after[: len(use.after) - len(following_lead)][:200]
         around = f"{leads[index]} {after}"
         dose = read_dose(around)
-        if not dose and len(uses) == 1:
+        if not dose and len(uses) == 1 and use.before:
             dose = read_dose(f"{use.before[-80:]} {after}")
         routes: list[Route | None] = [*read_routes(leads[index], after)]
         for drug, route in product(use.named.drugs, routes or [None]):
@@ -145,6 +156,8 @@ def _asked(uses: list[Use], purposes: list[list[str]]) -> Iterator[AskedDrug]:
 
 def _lead(use: Use, is_first: bool) -> str:
     """The words before a name that are its own. Directly after another name they are that drug's."""
+    if not use.before.endswith(" "):
+        return ""
     lead = _LEADS_UP_TO_NAME.search(use.before, max(len(use.before) - 60, 0))
     if (
         not lead
@@ -156,7 +169,7 @@ def _lead(use: Use, is_first: bool) -> str:
 
 
 def _merged(drugs: Iterable[AskedDrug]) -> tuple[AskedDrug, ...]:
-    """One entry for a drug that is named twice, unless by two routes or in two forms. The later detail wins."""
+    """One entry for a drug named twice, unless by two routes or in two forms. The later detail wins."""
     merged: dict[str, list[AskedDrug]] = {}
     for drug in drugs:
         same = merged.setdefault(drug.drug, [])

@@ -44,7 +44,7 @@ class AskedDrug:
 class Reading:
     """Read from the masked question, so it holds no identifier.
 
-    `conditions` are diagnoses mentioned in passing; an `AskedDrug.indications` is what the drug is wanted for.
+    `conditions` are diagnoses mentioned in passing; `AskedDrug.indications` is what a drug is wanted for.
     `allergies` are drugs or classes, and `taking` the drugs mentioned as current but not asked about.
     """
 

@@ -7,7 +7,7 @@ from datetime import date
 
 from clinical_agent.question.labs import find_tests
 from clinical_agent.question.reading import StatedResult
-from clinical_agent.question.text import ends_with
+from clinical_agent.question.text import ends_with, regex
 from clinical_agent.question.times import PERIOD, TIME, days_before, days_in
 from tools.records.record import Comparator, Flaw, LabTest
 from tools.records.units import UNITS, convert
@@ -19,10 +19,12 @@ _COMPARATORS: dict[str, Comparator] = {
     **dict.fromkeys((">=", "at least", "or more", "or above", "이상"), ">="),
 }
 _COMPARATOR = "|".join(sorted(_COMPARATORS, key=len, reverse=True))
-_NUMBER = r"(?:\d{1,3},\d{3}(?!\d)|\d{1,6}(?:\.\d{1,4}|,\d\d?(?![\d.]| ?(?:[mf]|yo|kg)\b|세))?|\.\d\d?)(?!\d)"
+_NUMBER = r"(?:\d{1,3},\d{3}(?!\d)|\d{1,4}(?:\.\d{1,4}|,\d\d?(?![\d.]| ?(?:[mf]|yo|kg)\b|세))?|\.\d\d?)(?!\d)"
 _UNIT = (
-    r"ml ?/ ?(?:min|s)(?:ute)?(?:(?: ?/ ?| per )1[.,]73 ?(?:m\^?2?)?)?|(?:[mu]|mc|micro)?(?:g|mol|eq) ?(?:/|per) ?[a-z]{1,4}"
-    r"|mg ?%|mgdl|umoll?|micromol(?:ar|es?)?|mmol|i?u/l|%|kgs?|kilo(?:gram)?s?|lbs?|pounds?|cm|inch(?:es)?|킬로|센티"
+    r"ml ?/ ?(?:min|s)(?:ute)?(?:(?: ?/ ?| per )1[.,]73 ?(?:m\^?2?)?)?"
+    r"|(?:[mu]|mc|micro)?(?:g|mol|eq) ?(?:/|per) ?[a-z]{1,4}"
+    r"|mg ?%|mgdl|umoll?|micromol(?:ar|es?)?|mmol|i?u/l|%|kgs?|kilo(?:gram)?s?|lbs?|pounds?|cm|inch(?:es)?"
+    r"|킬로|센티"
 )
 _UNIT_NAMES = {"umol": "umol/l", "micromolar": "umol/l", "micromole": "umol/l", "micromoles": "umol/l"}
 _UNIT_NAMES |= {
@@ -35,63 +37,79 @@ _UNIT_NAMES |= {
 }
 
 # One piece of what may stand between a test's name and its value, or between two of its values.
-_LEAD = re.compile(
+_LEAD = regex(
     rf" ?(?:(?P<time>{TIME})|(?P<next>-+>|=>|(?:to|then|now|currently|current|repeat)\b|현재|지금)"
-    r"|(?P<earlier>(?:from|baseline|base|bl|b/l|previous(?:ly)?|prior|prev|usual(?:ly)?|normally|peak(?:ed)?)\b|기저치?|평소|이전)"
+    r"|(?P<earlier>(?:from|baseline|base|bl|b/l|previous(?:ly)?|prior|prev|usual(?:ly)?|normally"
+    r"|peak(?:ed)?)\b|기저치?|평소|이전)"
     r"|(?P<was>was\b)|(?P<stop>[,;\n]|\.(?!\d)|and\b|but\b)|[:=~()\[\]+]|-(?= )|(?<=[a-z])-|'s\b"
-    r"|(?:is|are|of|at|on|in|a|an|the|his|her|its?|has|have|had|been|levels?|values?|results?|about|around|approx(?:imately)?"
-    r"|roughly|only|just|still|came|come|back|last|latest|recent|most|stable|stays?|remains?|running|runs|up|down|went|gone|rose"
-    r"|risen|rising|increased|increasing|decreased|fell|fallen|falling|dropped|dropping|declined|jumped|bumped|climbed|climbing|crept"
-    r"|trending|trended|improved|improving|worsened|worsening|elevated|high|low|measured|calculated|estimated|reported|as|by|with"
-    r"|admission|discharge|ckd-epi|mdrd|c-?g|cockcroft[ -]gault)\b|수치|결과|농도|최근|약|에서|에는|[은는이가도에])"
+    r"|(?:is|are|of|at|on|in|a|an|the|his|her|its?|has|have|had|been|levels?|values?|results?|about|around"
+    r"|approx(?:imately)?"
+    r"|roughly|only|just|still|came|come|back|last|latest|recent|most|stable|stays?|remains?|running|runs|up"
+    r"|down|went|gone|rose"
+    r"|risen|rising|increased|increasing|decreased|fell|fallen|falling|dropped|dropping|declined|jumped"
+    r"|bumped|climbed|climbing|crept"
+    r"|trending|trended|improved|improving|worsened|worsening|elevated|high|low|measured|calculated"
+    r"|estimated|reported|as|by|with"
+    r"|admission|discharge|ckd-epi|mdrd|c-?g|cockcroft[ -]gault)\b|수치|결과|농도|최근|약|에서|에는"
+    r"|[은는이가도에])"
 )
-_VALUE = re.compile(
+_VALUE = regex(
     rf" ?(?:(?P<comparator>{_COMPARATOR}) ?)?(?P<number>-?{_NUMBER})(?: ?[-~] ?(?P<upper>{_NUMBER}))?"
-    rf"(?: ?\(?(?P<unit>{_UNIT})(?![a-z])\)?)?(?: ?(?P<bound>미만|이하|초과|이상|or (?:less|below|more|above)))?"
+    rf"(?: ?\(?(?P<unit>{_UNIT})(?![a-z])\)?)?(?: ?(?P<bound>미만|이하|초과|이상"
+    r"|or (?:less|below|more|above)))?"
 )
-_COUNTS_SOMETHING_ELSE = re.compile(
-    r"[ -]?(?:(?:mg|mcg|g|units?|iu|tabs?|tablets?|yo[mf]?|y/o|y\.o|y|yrs?|years?|months?|mos?|weeks?|wks?|days?|d|hours?|hrs?|h"
-    r"|times|x|am|pm|bid|tid|qid|daily|st|nd|rd|th)\b|세|살|개월|주|년|월|일 ?(?:전|후|간)|시간|회|배)|(?:[mf]|'?s)\b|[/:.-]\d"
+_COUNTS_SOMETHING_ELSE = regex(
+    r"[ -]?(?:(?:mg|mcg|g|units?|iu|tabs?|tablets?|yo[mf]?|y/o|y\.o|y|yrs?|years?|months?|mos?|weeks?|wks?"
+    r"|days?|d|hours?|hrs?|h"
+    r"|times|x|am|pm|bid|tid|qid|daily|st|nd|rd|th)\b|세|살|개월|주|년|월|일 ?(?:전|후|간)|시간|회|배)"
+    r"|(?:[mf]|'?s)\b|[/:.-]\d"
 )
-_WHEN = re.compile(
-    rf"(?:이?었[고다음]|였[고다음])?(?:, (?=[^,.;?]{{1,20}}(?:[.?]|$)))? ?\(?(?:(?:on|in|from|at|as of|drawn|measured|taken|checked|about|over|last) ){{0,3}}"
-    rf"(?:(?P<time>{TIME})(?! ?(?:[:=]|was|it))|(?P<baseline>baseline|previously|admission)(?! ?(?:of|is|was|[:=~])? ?(?:\d|s?cr)))\)?"
+_WHEN = regex(
+    r"(?:이?었[고다음]|였[고다음])?(?:, (?=[^,.;?]{1,20}(?:[.?]|$)))? ?\(?"
+    r"(?:(?:on|in|from|at|as of|drawn|measured|taken|checked|about|over|last) ){0,3}"
+    rf"(?:(?P<time>{TIME})(?! ?(?:[:=]|was|it))|(?P<baseline>baseline|previously|admission)"
+    r"(?! ?(?:of|is|was|[:=~])? ?(?:\d|s?cr)))\)?"
 )
-_WITHIN = re.compile(
-    rf" (?:(?:with)?in|over)(?: the (?:last|past))? (?P<period>{PERIOD})| (?:since (?P<time>{TIME})|overnight)"
+_WITHIN = regex(
+    rf" (?:(?:with)?in|over)(?: the (?:last|past))? (?P<period>{PERIOD})"
+    rf"| (?:since (?P<time>{TIME})|overnight)"
 )
-_DATED_BEFORE = re.compile(
+_DATED_BEFORE = regex(
     rf"(?:^|[.,;\n(] ?|\b(?:labs?|bloods?|results?|bmp) )(?:(?:on|in|from) )?(?P<time>{TIME})"
     r"(?:'s|에는?)?[:,]? ?(?:(?:his|her|the|labs?|showed|show|serum|검사|혈청):? )*$"
 )
-_DATED_IN_KOREAN = re.compile(
+_DATED_IN_KOREAN = regex(
     r"(?P<time>\d+ ?(?:일|주|개월|달|년) ?전|어제|작년|지난 ?[주달])에?는? (?:혈청 |검사한 |측정한 )?$"
 )
-_BASELINE_BEFORE = re.compile(
-    r"(?:\b(?:baseline|b/l|bl|previous|prior|usual)|기저|평소|이전) (?:serum |혈청 )?$"
-)
-_BASELINE_ALONE = re.compile(r"\bbaseline\b|기저치")
-_SUPPOSED = re.compile(
-    r"(?:\b(?:(?P<condition>if|when|once|unless|until|whenever|should)|what if|suppose|supposing|in case|target|goal|aim for"
+_BASELINE_BEFORE = regex(r"(?:\b(?:baseline|b/l|bl|previous|prior|usual)|기저|평소|이전) (?:serum |혈청 )?$")
+_BASELINE_ALONE = regex(r"\bbaseline\b|기저치")
+_SUPPOSED = regex(
+    r"(?:\b(?:(?P<condition>if|when|once|unless|until|whenever|should)|what if|suppose|supposing|in case"
+    r"|target(?:ing)?|goal|aim(?:ing)? for"
     r"|threshold|cut-?off|keep)|목표|만약) (?:(?:his|her|the|their|an?|of|is|pt's|patient's|serum) )*$"
 )
-_SUPPOSED_AFTER = re.compile(
-    r"(?: ?(?:아래|밑|위))?(?:이|으?로|까지)? ?(?:떨어지|올라가|오르|내려가|넘으|되|된다|상승하|감소하|증가하)면|[을를로]? ?목표| (?:target|goal|cut-?off)"
+_SUPPOSED_AFTER = regex(
+    r"(?: ?(?:아래|밑|위))?(?:이|으?로|까지)? ?(?:떨어지|올라가|오르|내려가|넘으|되|된다|상승하|감소하"
+    r"|증가하)면|[을를로]? ?목표| (?:target|goal|cut-?off)"
 )
-_CONDITION_AFTER = re.compile("이?라?면|일 ?때|인 ?경우")
-_KOREAN_FROM = re.compile(r" ?에서(?= ?\d)")
+_CONDITION_AFTER = regex("이?라?면|일 ?때|인 ?경우")
+_KOREAN_FROM = regex(r" ?에서(?= ?\d)")
 
-_BODY = re.compile(
-    rf"(?<![\d./,])(?:(?P<feet>[1-7]) ?(?:'|ft\.?|feet|foot) ?(?:(?P<inches>\d\d?(?:\.\d)?)(?!\d| ?(?:kg|lb)))?"
+_BODY = regex(
+    r"(?<![\d./,])(?:(?P<feet>[2-7])(?:'| ?(?:ft\.?|feet|foot)) ?"
+    r"(?:(?P<inches>(?:1[01]|0?\d)(?:\.\d)?)(?!\d| ?(?:kg|lb)))?"
     rf"|(?P<stone>\d\d?) ?(?:stone|st(?= \d))(?: (?P<pounds>\d\d?)(?!\d)(?: ?lbs?)?)?"
-    rf"|(?P<number>{_NUMBER})[ -]?(?P<unit>kgs?|kilo(?:gram)?s?|lbs?|pounds?|킬로|cm|센티|inches|in(?= tall|[,.]|$)|(?<=[12][.,]\d\d)m|(?<=[12][.,]\d\d )m|(?<=1\.\d )m)"
+    rf"|(?P<number>{_NUMBER})[ -]?(?P<unit>kgs?|kilo(?:gram)?s?|lbs?|pounds?|킬로|cm|센티|inches"
+    r"|in(?= tall|[,.]|$)|(?<=[12][.,]\d\d)m|(?<=[12][.,]\d\d )m|(?<=1\.\d )m)"
     r"(?![a-z]| ?/ ?m))"
 )
-_NOT_THE_BODY_BEFORE = re.compile(
-    r"(?:\b(?:lost|lose|losing|gained|gain|loss|up|down|by|per|ibw|adjbw|ideal(?: body)?(?: weight)?|adjusted(?: body)?(?: weight)?"
-    r"|birth weight|waist|circumference|target|goal|walks?|if|under|over|below|above|than)|[<>]=?|이상 ?체중)(?: of| is|:)? ?$"
+_NOT_THE_BODY_BEFORE = regex(
+    r"(?:\b(?:lost|lose|losing|gained|gain|loss|up|down|by|per|ibw|adjbw|ideal(?: body)?(?: weight)?"
+    r"|adjusted(?: body)?(?: weight)?"
+    r"|birth weight|waist|circumference|target|goal|walks?|if|under|over|below|above|than)|[<>]=?"
+    r"|이상 ?체중)(?: of| is|:)? ?$"
 )
-_NOT_THE_BODY_AFTER = re.compile(
+_NOT_THE_BODY_AFTER = regex(
     r" (?:weight |wt )?(?:loss|gain)| of fluid| ?[이가]? ?(?:감소|증가|감량|빠|늘|이상|이하|미만)"
 )
 
@@ -212,9 +230,7 @@ def _next_value(text: str, position: int, test: LabTest, before: list[_Value]) -
     if "next" in lead and "earlier" not in lead:
         for earlier in before:
             earlier.is_earlier = earlier.is_earlier or not earlier.time
-    elif "earlier" in lead and not ("time" in lead and not before):
-        value.is_earlier = True
-    elif before and not value.time:
+    elif ("earlier" in lead and (before or "time" not in lead)) or (before and not value.time):
         value.is_earlier = True
     elif before and value.time in ("today", "this morning", "오늘") and not before[-1].time:
         before[-1].is_earlier = True

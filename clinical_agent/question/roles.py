@@ -5,120 +5,149 @@ A drug is background only on plain evidence. Every doubt is settled towards "ask
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from itertools import pairwise
+from typing import Literal, cast
 
 from clinical_agent.question.mentions import Named
-from clinical_agent.question.text import ends_with
+from clinical_agent.question.text import ends_with, regex
 from guidelines.vocabulary import Intent
 
 Role = Literal["asked", "allergy", "taking", "replaced", "past"]
 
 # Words between a cue and the name that change nothing: "on low dose oral X", "start her on 5 mg of X".
 _FILLER_WORD = (
-    r"(?:her|his|him|them|their|the|this|an?|some|pt|patient|both|home|current|usual|regular|chronic|daily|long[ -]term|low|high|full|max"
+    r"(?:her|his|him|them|their|the|this|an?|some|pt|patient|both|home|current|usual|regular|chronic|daily"
+    r"|long[ -]term|low|high|full|max"
     r"|dose|doses|of|oral|po|iv|sc|im|topical|[\d.,]{1,8} ?(?:mg|mcg|g|units))\b-?"
 )
 _FILLER = rf"(?: ?{_FILLER_WORD}){{0,6}} ?[(\"']?$"
-_BEFORE: tuple[tuple[Role, re.Pattern[str]], ...] = tuple(
-    (role, re.compile(rf"\b(?:{cue}){_FILLER}"))
+_CUES = "|".join(
+    f"(?P<{role}>{cue})"
     for role, cue in (
-        ("past", r"(?:not|no|never|isn'?t) (?:known )?allerg(?:ic|y|ies) to"),
         (
             "allergy",
-            r"all?erg(?:ic|y|ies)(?: reaction)?(?: to| ?[:=-]| includes?| \()|allergies|(?:intoleran(?:t|ce)|hypersensitiv(?:e|ity)) (?:to|of)"
+            r"all?erg(?:ic|y|ies)(?: reaction)?(?: to| ?[:=-]| includes?| \()|allergies"
+            r"|(?:intoleran(?:t|ce)|hypersensitiv(?:e|ity)) (?:to|of)"
             r"|(?:anaphylaxis|angioedema|hives|rash|reaction|reacted|sjs) (?:to|with|from|on|after)",
         ),
         (
             "past",
-            r"(?:not|never|no longer|isn'?t|was|previously|formerly) (?:currently )?(?:on|taking)|stopped|discontinued|failed|tried"
-            r"|(?:can'?t|cannot|couldn'?t|didn'?t|did not|unable to) tolerate|(?:came|now|is) off|completed|finished",
+            r"(?:not|never|no longer|isn'?t|was|previously|formerly) (?:currently )?(?:on|taking)|stopped"
+            r"|discontinued|failed|tried"
+            r"|(?:can'?t|cannot|couldn'?t|didn'?t|did not|unable to) tolerate|(?:came|now|is) off|completed"
+            r"|finished",
         ),
         ("replaced", r"instead of|in place of|rather than|to replace|(?:replacement|substitute) for"),
         (
             "taking",
-            r"(?<!be )(?<!keep )(?<!start )(?<!continue )(?<!stop )(?<!is )taking|(?<!^is )(?:s?he|pt|patient|who) is taking|takes|uses|receives|receiving"
-            r"|(?:meds|medications|medicines|med list|rx)(?: ?[:=-]| includes?| are)|on top of|in addition to|on",
+            r"(?<!be )(?<!keep )(?<!start )(?<!continue )(?<!stop )(?<!is )taking"
+            r"|(?<!^is )(?:s?he|pt|patient|who) is taking|takes|uses|receives|receiving"
+            r"|(?:meds|medications|medicines|med list|rx)(?: ?[:=-]| includes?| are)|on top of"
+            r"|in addition to|on",
         ),
     )
 )
-_NOT_YET_ON = re.compile(
-    r"\b(?:start\w*|put\w*|plac\w+|stay\w*|remain\w*|keep\w*|continu\w+|be|go|going|back|carry|advice|guidance|info\w*|thoughts?|opinion"
-    r"|question|input|word|data|label|say|says|check|decide|limits?|cap|effect|impact|dose|dosing|adjustment|restrictions?|ok|okay|safe|fine)"
-    rf"(?: (?:her|him|them|(?:the |this |my )?(?:pt|patient|man|woman|lady)))? on{_FILLER}"
+_BEFORE = regex(rf"\b(?:{_CUES}){_FILLER}")
+_NOT_YET_ON = regex(
+    r"\b(?:(?:start\w*|put\w*|plac\w+|commenc\w+|initiat\w+|keep\w*|continu\w+|leave|discharg\w+|send\w*)"
+    r"(?: \S+){0,4}"
+    r"|stay\w*|remain\w*|be|go|going|home|back|carry|advice|guidance|info\w*|thoughts?|opinion|question"
+    r"|input|word|data|label|says?"
+    r"|check|decide|limits?|cap|effect|impact|dose|dosing|adjustment|restrictions?|ok|okay|safe|fine)"
+    rf" on{_FILLER}"
 )
 _DOSE_WORDS = (
-    r"(?: ?(?:[\d.,/-]+ ?(?:mg|mcg|g|units?|meq)?(?:/(?:kg|day|d))?|po|iv|sc|daily|nightly|weekly|[bt]id|qid|qd|bd|od|qhs|prn|q\d+h?"
+    r"(?: ?(?:[\d.,/-]+ ?(?:mg|mcg|g|units?|meq)?(?:/(?:kg|day|d))?|po|iv|sc|daily|nightly|weekly|[bt]id|qid"
+    r"|qd|bd|od|qhs|prn|q\d+h?"
     r"|once|twice|a day|tablets?|[()])(?![a-z\d])){0,8}"
 )
-_LIST = re.compile(
-    rf"{_DOSE_WORDS}(?: ?\([a-z ]{{1,20}}\))? ?(?P<joint>,|,? and|,? or|/|\+|&|plus|vs\.?|versus|\(|[와과랑]|이랑|이?나|하고|및|또는|\n-?|) ?(?:an? )?"
+_LIST = regex(
+    rf"{_DOSE_WORDS}(?: ?\([a-z ]{{1,20}}\))? ?(?P<joint>,|,? and|,? or|/|\+|&|plus|vs\.?|versus|\(|[와과랑]"
+    r"|이랑|이?나|하고|및|또는|\n-?|) ?(?:an? )?"
 )
-_ASKED_AFTER = re.compile(
-    rf"{_DOSE_WORDS}(?:[ ,:-]*(?:is (?:it|that|this)|are (?:they|these|those)|is|are|be|still|both|all|renal|dose)\b)*[ ,:-]*"
-    r"(?:(?:ok|okay|safe|fine|alright|appropriate|acceptable|contraindicated|dosing|instead|too (?:high|much))\b|\?)"
+_ASKED_AFTER = regex(
+    rf"{_DOSE_WORDS}(?:[ ,:-]*(?:is (?:it|that|this)|are (?:they|these|those)|is|are|be|still|both|all|renal"
+    r"|dose)\b)*[ ,:-]*"
+    r"(?:(?:ok|okay|safe|fine|alright|appropriate|acceptable|contraindicated|dosing|instead"
+    r"|too (?:high|much))\b|\?)"
 )
-_ALLERGY_AFTER = re.compile(
+_ALLERGY_AFTER = regex(
     r"[ -](?:all?erg(?:y|ies|ic)(?! to| ?:)|intolerance|hypersensitivity|anaphylaxis)| \(allerg"
     r"|(?:계열?|제|약)?(?: 항생제| 약물)?에?(?: 대한| 대해)? ?(?:알레르기|알러지|알레르그|과민|아나필락시스)"
 )
-_NO_ALLERGY = re.compile(r"[가는은이도]? ?(?:반응[은이]? )?없")
-_DENIED = re.compile(r"\b(?:no|without|denies|not)(?: known)? $")
+_NO_ALLERGY = regex(r"[가는은이도]? ?(?:반응[은이]? )?없")
+_NOT_ALLERGIC_TO = regex(r"\b(?:not|no|never|isn'?t) (?:known )?allerg(?:ic|y|ies) to $")
+_DENIED = regex(r"\b(?:no|without|denies|not)(?: known)? $")
 _KOREAN_AFTER: tuple[tuple[Role, re.Pattern[str]], ...] = tuple(
     (
-        role,
-        re.compile(rf"[가-힣]{{0,3}}?{_DOSE_WORDS}(?: ?(?:하루|1일) ?\d ?[회번])?[을를은는도]? ?(?:{cue})"),
+        cast(Role, role),
+        regex(rf"[가-힣]{{0,3}}?{_DOSE_WORDS}(?: ?(?:하루|1일) ?\d ?[회번])?[을를은는도]? ?(?:{cue})"),
     )
     for role, cue in (
         ("replaced", r"대신|말고|에서(?= ?\S+ ?\S*로 )"),
         ("past", r"중단(?:했|한|함| 후|하였)|끊(?:었|은)"),
         (
             "taking",
-            r"(?:복용|투여|투약|사용|치료) ?(?:중|하고 있|하는|받고 있|받는)|(?:먹|쓰|드시|맞)(?:고 (?:있|계)|는 (?:중|환자|분))",
+            r"(?:복용|투여|투약|사용|치료) ?(?:중|하고 있|하는|받고 있|받는)"
+            r"|(?:먹|쓰|드시|맞)(?:고 (?:있|계)|는 (?:중|환자|분))",
         ),
     )
 )
-_SWITCH_FROM = re.compile(rf"\b(?:from|(?:switch|chang|convert|transition|swap|replac|mov)\w*){_FILLER}")
-_SWITCH_TO = re.compile(rf"{_DOSE_WORDS} ?(?:(?:over )?to|with|by|(?P<arrow>-+>|=>)){_FILLER}")
-_BESIDE = re.compile(rf"{_DOSE_WORDS} (?:(?P<to>to)|from){_FILLER}")
-_ADD = re.compile(rf"\badd(?:ing)?{_FILLER}")
-_SWITCHED_TO = re.compile(rf"\bto{_FILLER}")
-_KOREAN_SWITCH = re.compile(r"[가-힣]?로 ?(?:변경|바꾸|바꿔|바꿀|전환|교체|대체)")
+_SWITCH_FROM = regex(rf"\b(?:from|(?:switch|chang|convert|transition|swap|replac|mov)\w*){_FILLER}")
+_SWITCH_TO = regex(rf"{_DOSE_WORDS} ?(?:(?:over )?to|with|by|(?P<arrow>-+>|=>)){_FILLER}")
+_BESIDE = regex(rf"{_DOSE_WORDS} (?:(?P<to>to)|from){_FILLER}")
+_ADD = regex(rf"\badd(?:ing)?{_FILLER}")
+_SWITCHED_TO = regex(rf"\bto{_FILLER}")
+_KOREAN_SWITCH = regex(r"[가-힣]?로 ?(?:변경|바꾸|바꿔|바꿀|전환|교체|대체)")
 # A question that points back at the drugs just listed: "... Should I continue it?", "are these ok?"
-_POINTS_BACK = re.compile(
-    r"\b(?:continue|stop|hold|keep|reduce|adjust|lower|increase|decrease|change|discontinue|stay on|take|taking|dose)"
-    r" (?:it|them|both|either|these|those|that|any|all|anything)\b|\b(?:any|all|each|either|which|both) of (?:these|those|them)"
-    r"|\b(?:are|do) (?:these|those|they|both)\b|\b(?:continue|stop|hold|adjust|reduce)(?: ?[?,.]| or | and |$)|\bstill (?:ok|safe|appropriate|fine)"
-    r"|\b(?:current|same|that|this|these) (?:dose|doses|meds|medications|regimen)|\breview|\b(?:too|as well|also)\?"
-    r"|\b(?:is (?:it|that|this)|that) (?:ok|okay|safe|fine|appropriate|alright)(?! to| for (?:her|him) to| if)"
+_POINTS_BACK = regex(
+    r"\b(?:continue|stop|hold|keep|reduce|adjust|lower|increase|decrease|change|discontinue|stay on|take"
+    r"|taking|dose|restart|resume|retry|have|give|use)"
+    r" (?:it|them|both|either|these|those|that|any|all|anything)\b"
+    r"|\b(?:any|all|each|either|which|both) of (?:these|those|them)"
+    r"|\b(?:are|do) (?:these|those|they|both)\b|\b(?:continue|stop|hold|adjust|reduce)"
+    r"(?: ?[?,.]| or | and |$)|\bstill (?:ok|safe|appropriate|fine)"
+    r"|\b(?:current|same|that|this|these) (?:dose|doses|meds|medications|regimen)|\breview"
+    r"|\b(?:too|as well|also)\?"
+    r"|\b(?:is (?:it|that|this)|that) (?:ok|okay|safe|fine|appropriate|alright)"
+    r"(?! to| for (?:her|him) to| if)"
     r"|계속|그대로|유지|이 약들?|둘 다|모두|검토"
 )
 
 _START = (
-    r"(?:re)?start(?:ing)?|be (?:re)?started|(?:re)?initiat\w+|begin\w*|commenc\w+|add|added|adding|addition|new|introduc\w+|put\w*"
+    r"(?:re)?start(?:ing)?|be (?:re)?started|(?:re)?initiat\w+|begin\w*|commenc\w+|add|added|adding|addition"
+    r"|new|introduc\w+|put\w*"
     r"|try|trial|resum\w+|candidate|(?:switch|chang|convert|transition)\w*(?: her| him)?(?: over)? to"
 )
 _CONTINUE = (
-    r"continu(?:e|ed|es|ing|ation)|cont|keep\w*|stay\w*|remain\w*|maintain\w*|carry on|refill\w*|renew\w*|stop|stopping|hold|holding|held"
-    r"|be stopped|discontinu\w+|d/c|(?:increas|decreas|reduc|titrat|uptitrat)(?:e|ing)|lower|already|been|(?:just|recently|was|we|i) started"
+    r"continu(?:e|ed|es|ing|ation)|cont|keep\w*|stay\w*|remain\w*|maintain\w*|carry on|refill\w*|renew\w*"
+    r"|stop|stopping|hold|holding|held"
+    r"|be stopped|discontinu\w+|d/c|(?:increas|decreas|reduc|titrat|uptitrat)(?:e|ing)|lower|already|been"
+    r"|(?:just|recently|was|we|i) started"
     r"|still(?= (?:take|have|use|on|be|get|ok|okay|safe|appropriate|fine|taking))"
 )
 # A verb shows the intent only if the drug is its object: "starting dialysis, X dose?" starts no X.
-_INTENT_BEFORE = re.compile(
-    rf"\b(?:(?P<continue>{_CONTINUE}|his|(?:is|about|adjust|of|with) her|current|(?:ok|okay|safe|fine) on)|(?P<start>{_START}))"
-    r"(?: (?:taking|take|using|use|giving|have|get|be|on|to|for|with|my|man|woman|lady|therapy|treatment|prescription|rx|ok|safe|up)\b"
+_INTENT_BEFORE = regex(
+    rf"\b(?:(?P<continue>{_CONTINUE}|his|(?:is|about|adjust|of|with) her|current|(?:ok|okay|safe|fine) on)"
+    rf"|(?P<start>{_START}|discharg\w+))"
+    r"(?:(?: \S+){1,3} on\b| (?:taking|take|using|use|giving|have|get|be|on|to|for|with|my|man|woman|lady"
+    r"|therapy|treatment|prescription|rx|ok|safe|up)\b"
     rf"| ?{_FILLER_WORD}){{0,8}}:? ?$"
 )
-_INTENT_WITHOUT_OBJECT = re.compile(
+_INTENT_WITHOUT_OBJECT = regex(
     rf"\b(?:(?P<continue>{_CONTINUE})|(?P<start>{_START}))"
-    r"(?= (?:it|them|both|this|that|or|now|today|at|in|if|with|given|dose|dosing|the dose|taking|on it|her on|him on|ok|safe|okay|appropriate)\b| ?[?,.]|$)"
-    r"|(?<!투석 )(?<!투석을 )(?:(?P<korean_continue>계속|유지|지속(?!적|성)|중단|끊어|증량|(?:복용|투여|사용) ?중)|(?P<korean_start>시작|개시|추가|새로|신규|처음))"
+    r"(?= (?:it|them|both|this|that|or|now|today|at|in|if|with|given|dose|dosing|the dose|taking|on it"
+    r"|her on|him on|ok|safe|okay|appropriate)\b| ?[?,.]|$)"
+    r"|(?<!투석 )(?<!투석을 )(?:(?P<korean_continue>계속|유지|지속(?!적|성)|중단|끊어|증량"
+    r"|(?:복용|투여|사용) ?중)|(?P<korean_start>시작|개시|추가|새로|신규|처음))"
 )
-_KOREAN_INTENT_BEFORE = re.compile(
+_KOREAN_INTENT_BEFORE = regex(
     r"(?:(?P<continue>계속|기존|(?:복용|투여|사용) ?중인|먹던|쓰던)|(?P<start>새로|처음으?로?|추가로|신규)) $"
 )
-_CLAUSE_END = re.compile(r"[?!;,\n]|\.(?!\d)")
-_ASKS = re.compile(
-    r"\b(?:ok|okay|safe|fine|appropriate|adjust\w*|chang\w+|reduc\w+|too (?:high|much)|problem|right|correct)\b|괜찮|조절|감량"
+_CLAUSE_END = regex(r"[?!;,\n]|\.(?!\d)")
+_ASKS = regex(
+    r"\b(?:ok|okay|safe|fine|appropriate|adjust\w*|chang\w+|reduc\w+|too (?:high|much)|problem|right"
+    r"|correct)\b|괜찮|조절|감량"
 )
 
 
@@ -147,7 +176,7 @@ def assign_roles(text: str, named: list[Named]) -> list[Use]:
     for use in uses:
         _read_role(use, previous)
         previous = use
-    for use, following in reversed(list(zip(uses, uses[1:], strict=False))):
+    for use, following in reversed(list(pairwise(uses))):
         _read_role_from_following(use, following)
     for use in uses:
         use.is_allergy = use.role == "allergy"
@@ -161,9 +190,13 @@ def _is_list_gap(gap: str) -> bool:
 
 def _read_role(use: Use, previous: Use | None) -> None:
     before, after = use.before, use.after
-    if allergy := _ALLERGY_AFTER.match(after):
+    # A drug that is said not to be an allergy is probably the one wanted; a whole class is not.
+    not_allergy: Role = "past" if use.named.drug_class else "asked"
+    if "allerg" in before and ends_with(_NOT_ALLERGIC_TO, before, len(before)):
+        use.role = not_allergy
+    elif allergy := _ALLERGY_AFTER.match(after):
         is_denied = _NO_ALLERGY.match(after, allergy.end()) or ends_with(_DENIED, before, len(before), 16)
-        use.role = "past" if is_denied else "allergy"
+        use.role = not_allergy if is_denied else "allergy"
     elif not after.isascii() and (
         role := next((role for role, cue in _KOREAN_AFTER if cue.match(after)), None)
     ):
@@ -178,7 +211,8 @@ def _read_role(use: Use, previous: Use | None) -> None:
             use.role, use.is_role_inherited = previous.role, True
         elif previous.role == "taking" and "and" in before:
             use.role = "taking"
-    elif role := next((role for role, cue in _BEFORE if ends_with(cue, before, len(before), 64)), None):
+    elif cue := ends_with(_BEFORE, before, len(before), 64):
+        role = cast(Role, cue.lastgroup)
         is_asked = role == "taking" and (
             ends_with(_NOT_YET_ON, before, len(before), 64) or after.startswith((" ok", " safe"))
         )
@@ -203,7 +237,7 @@ def _is_switch(old: Use, new: Use) -> bool:
 
 
 def _read_role_from_following(use: Use, following: Use) -> None:
-    """A cue after a list reaches back along it: "X and Y allergies", "X와 Y 복용 중". A comma is too weak for that."""
+    """A cue after a list reaches back along it ("X and Y allergies"), in English not past a comma."""
     if following.role == "replaced" and use.role == "asked" and not following.follows_in_list:
         use.intent = use.intent or "start"
     elif use.role == "replaced" and following.role == "asked":
@@ -240,7 +274,9 @@ def _intent_of(cue: re.Match[str] | None) -> Intent | None:
 
 def settle_doubts(text: str, uses: list[Use], asks_something_else: bool) -> None:
     """Turns background into what is asked wherever the question may be about it."""
-    current = [use for use in uses if use.role == "taking"]
+    current = [use for use in uses if use.role == "taking"] or [
+        use for use in uses if use.role in ("past", "allergy") and not use.named.drug_class
+    ]
     if current and _POINTS_BACK.search(text, current[0].named.end):
         _ask(current)
     # A clause that asks something before the next drug comes up can only ask it of those named so far.

@@ -7,23 +7,28 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from clinical_agent.privacy.dictionary import Dictionary
+from clinical_agent.question.text import regex
 from guidelines.names import DrugNames
 from guidelines.phrases import is_korean
 
 # The endings of generic names, after the WHO's stems for international non-proprietary names.
-_STEM = re.compile(
-    r"^(?:cef|gado)...|..(?:mab|nib|pril|sartan|olol|dipine|statin|gliptin|gliflozin|glutide|glitazone|cillin|mycin|micin|oxacin"
-    r"|cycline|penem|azole|fungin|vir|vudine|parin|xaban|gatran|grel|coxib|profen|oxicam|fenac|semide|thiazide|azepam|azolam|oxetine"
-    r"|triptan|setron|tidine|dronate|platin|taxel|rubicin|lukast|caine|afil|osin|racetam|gabalin|formin|parib|ciclib|vaptan|limus)$"
+_STEM = regex(
+    r"^(?:cef|gado)...|..(?:mab|nib|pril|sartan|olol|dipine|statin|gliptin|gliflozin|glutide|glitazone"
+    r"|cillin|mycin|micin|oxacin"
+    r"|cycline|penem|azole|fungin|vir|vudine|parin|xaban|gatran|grel|coxib|profen|oxicam|fenac|semide"
+    r"|thiazide|azepam|azolam|oxetine"
+    r"|triptan|setron|tidine|dronate|platin|taxel|rubicin|lukast|caine|afil|osin|racetam|gabalin|formin"
+    r"|parib|ciclib|vaptan|limus)$"
 )
-_KOREAN_STEM = re.compile(
-    "..(?:맙|닙|프릴|사르탄|살탄|디핀|스타틴|글립틴|플로진|실린|마이신|록사신|페넴|코나졸|프라졸|비르|파린|사반|콕시브|프로펜)$"
+_KOREAN_STEM = regex(
+    "..(?:맙|닙|프릴|사르탄|살탄|디핀|스타틴|글립틴|플로진|실린|마이신|록사신|페넴|코나졸|프라졸|비르|파린"
+    "|사반|콕시브|프로펜)$"
 )
 # Syllables that Korean uses almost only to spell foreign words.
-_LOAN_SYLLABLE = re.compile(
+_LOAN_SYLLABLE = regex(
     "[프트크스브르즈졸틴핀펜렉렌론롤린닌빈몰놀톨딘텍센잘벡넥덱락맥믹릭픽틱페테케메베레네티디플클블글톡록녹콜폴]"
 )
-_PARTICLE = re.compile(
+_PARTICLE = regex(
     "(?:서방정|캡슐|주사|[정주])?(?:으로|이랑|에서|부터|이나|하고|인데|[은는이가을를과와도의로만랑나에])?"
     "(?:(?:투여|복용|처방|사용|시작|용량|써도|먹어도).*)?$"
 )

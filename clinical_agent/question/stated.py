@@ -6,8 +6,8 @@ from functools import cache
 from typing import get_args
 
 from clinical_agent.question.reading import Stated
-from clinical_agent.question.results import read_results
-from clinical_agent.question.text import NUMBER_WORDS, ends_with, plain
+from clinical_agent.question.results import Results, read_results
+from clinical_agent.question.text import NUMBER_WORDS, ends_with, plain, regex
 from guidelines.phrases import Phrases
 from guidelines.vocabulary import Dialysis, Sex
 
@@ -22,70 +22,100 @@ _WORDINGS = {
     "female child": "girl, 여아",
     "he": "he, him, his, himself",
     "she": "she, her, hers, herself, shes",
-    "child": "child, children, kid, kids, pediatric, paediatric, peds, paeds, infant, baby, toddler, neonate, newborn, "
+    "child": "child, children, kid, kids, pediatric, paediatric, peds, paeds, infant, baby, toddler, "
+    "neonate, newborn, "
     "teen, teenager, adolescent, 소아, 영아, 유아, 신생아, 어린이, 청소년, 환아",
     "pregnant": "pregnant, pregnancy, gestation, trimester, gravid, 임신, 임산부, 임부",
-    "acute_injury": "aki, arf, atn, acute kidney injury, acute renal failure, acute kidney failure, acute renal injury, "
-    "acute tubular necrosis, acute on chronic kidney, acute on chronic renal, acute on ckd, 급성 신손상, 급성 신부전, "
+    "acute_injury": "aki, arf, atn, acute kidney injury, acute renal failure, acute kidney failure, "
+    "acute renal injury, "
+    "acute tubular necrosis, acute on chronic kidney, acute on chronic renal, acute on ckd, 급성 신손상, "
+    "급성 신부전, "
     "급성 콩팥 손상, 급성 신장 손상",
     "hemodialysis": "hd, on ihd, hemodialysis, haemodialysis, hemo dialysis, on hemo, hemodialyzed, "
     "hemodiafiltration, haemodiafiltration, hdf, dialysis mwf, mwf dialysis, 혈액 투석",
-    "peritoneal": "peritoneal dialysis, capd, ccpd, on apd, on pd, esrd pd, pd catheter, pd peritonitis, pd 중, 복막 투석",
-    "continuous": "crrt, ckrt, cvvh, cvvhd, cvvhdf, cvvhf, on sled, pirrt, continuous dialysis, continuous renal replacement, "
-    "continuous kidney replacement, continuous hemodialysis, continuous hemofiltration, continuous venovenous hemodialysis, "
+    "peritoneal": "peritoneal dialysis, capd, ccpd, on apd, on pd, esrd pd, pd catheter, pd peritonitis, "
+    "pd 중, 복막 투석",
+    "continuous": "crrt, ckrt, cvvh, cvvhd, cvvhdf, cvvhf, on sled, pirrt, continuous dialysis, "
+    "continuous renal replacement, "
+    "continuous kidney replacement, continuous hemodialysis, continuous hemofiltration, "
+    "continuous venovenous hemodialysis, "
     "continuous veno-venous, 지속적 신대체, 지속성 신대체, 지속적 혈액 투석, 지속적 투석",
-    "unspecified": "dialysis, dialyzed, dialysed, dialyzes, dialyses, dialisis, dialysys, on rrt, renal replacement therapy, "
+    "unspecified": "dialysis, dialyzed, dialysed, dialyzes, dialyses, dialisis, dialysys, on rrt, "
+    "renal replacement therapy, "
     "ckd 5d, 투석, 투석 중, 투석 받, 투석 하",
-    "": "pre-dialysis ckd, pre-dialysis patient, pre-dialysis stage, ckd pre-dialysis, child-pugh, child class, child bearing, baby aspirin, baby asa, hd methotrexate, hd mtx, hd stable, hd unstable, "
+    "": "pre-dialysis ckd, pre-dialysis patient, pre-dialysis stage, ckd pre-dialysis, child-pugh, "
+    "child class, child bearing, baby aspirin, baby asa, hd methotrexate, hd mtx, hd stable, "
+    "hd unstable, "
     "severe mr, moderate mr, mild mr, mr angiogram, mr contrast, her-2, 임신성",
 }
-_NOT_SO_BEFORE = re.compile(
-    r"(?:\b(?:no|not|non|never|without|w/o|denies|isn'?t|off|stopped|discontinued|declined|declines|refused|refuses|refusing"
-    r"|approaching|nearing|near|planning|plans?|planned|considering|avoid|delay|prevent|risk|trying|wants?|awaiting|r/o|rule out"
-    r"|(?:may|might|will|could|would) (?:soon )?(?:need|require|start)|heading|previously|formerly|former|prior(?! to)|previous|resolved"
-    r"|recovered|history|hx|h/o|if|before starting|cause|causes)[ -]"
-    r"(?:(?:yet|currently|longer|on|in|of|for|to|from|an?|any|be|been|get|gets|become|becomes|being|she|he|is|were|goes|go|start|starts"
-    r"|starting|need|needs|needing|requiring|receiving|known|evidence|towards?) )*|비|\(pre-)$"
+_NOT_SO_BEFORE = regex(
+    r"(?:\b(?:no|not|non|never|without|w/o|denies|isn'?t|off|stopped|discontinued|declined|declines|refused"
+    r"|refuses|refusing"
+    r"|approaching|nearing|near|planning|plans?|planned|considering|avoid|delay|prevent|risk|trying|wants?"
+    r"|awaiting|r/o|rule out"
+    r"|(?:may|might|will|could|would) (?:soon )?(?:need|require|start)|heading|previously|formerly|former"
+    r"|prior(?! to)|previous|resolved"
+    r"|recovered|history|hx|h/o|if|(?:is|does|has|did) (?:s?he|this|(?:the |this )?(?:pt|patient))"
+    r"|before starting|cause|causes)[ -]"
+    r"(?:(?:yet|currently|longer|on|in|of|for|to|from|an?|any|be|been|get|gets|become|becomes|being|she|he"
+    r"|is|were|goes|go|start|starts"
+    r"|starting|need|needs|needing|requiring|receiving|have|still|known|evidence|towards?) )*|비|\(pre-)$"
 )
-_NOT_SO_AFTER = re.compile(
-    r"[ :(-]*(?:(?:is|was|has|has been|now) )?(?:not (?:yet|started|needed|required|planned)|no\b(?! [a-z])|planned|planning|resolved"
-    r"|ruled out|stopped|discontinued|naive|test(?! (?:is |was )?pos)|negative|access planning|next (?:week|month|year)|soon|(?:last year|\d+ (?:years?|months?) ago))"
-    r"|(?:은|는|을|를|이|도|중은|중이)? ?(?:아직 )?(?:안 ?[하함받해했]|[하받]?(?:고 있)?지[는도]? ?않|없|아니|아님|아닌|예정|계획|준비|중단|거부|고려|전 ?단계|가능성|병력|과거력)"
+_NOT_SO_AFTER = regex(
+    r"[ :(-]*(?:(?:is|was|has|has been|now) )?(?:not (?:yet|started|needed|required|planned)|no\b(?! [a-z])"
+    r"|planned|planning|resolved"
+    r"|ruled out|stopped|discontinued|naive|test(?! (?:is |was )?pos)|negative|access planning"
+    r"|next (?:week|month|year)|soon|(?:last year|\d+ (?:years?|months?) ago))"
+    r"|(?:은|는|을|를|이|도|중은|중이)? ?(?:아직 )?(?:안 ?[하함받해했]|[하받]?(?:고 있)?지[는도]? ?않|없"
+    r"|아니|아님|아닌|예정|계획|준비|중단|거부|고려|전 ?단계|중인가|중입니까|하나요|여부|가능성|병력|과거력)"
 )
-_TITLE = re.compile(r"\b(?:Ms|Miss)\.? [A-Z]")
+_DIGIT = regex(r"\d")
+_TITLE = regex(r"\b(?:Ms|Miss)\.? [A-Z]")
 
 _TENS = {
-    word: 10 * n for n, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)
+    word: 10 * n
+    for n, word in enumerate(
+        ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2
+    )
 }
-_YEARS = rf"\d{{1,3}}(?:\.\d)?\+?|(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(NUMBER_WORDS)}))?|{'|'.join(NUMBER_WORDS)}"
+_ONES = "|".join(NUMBER_WORDS)
+_YEARS = rf"\d{{1,3}}(?:\.\d)?\+?|(?:{'|'.join(_TENS)})(?:[ -](?:{_ONES}))?|{_ONES}"
 _PERSON = r"(?:fe)?male|(?:wo)?man|lady|gentleman"
-_AGE = re.compile(
+_MAY_HOLD_AN_AGE = regex(r"\d|old")
+_AGE = regex(
     rf"(?<![a-z\d.])(?:(?P<number>{_YEARS})(?:"
-    r"[ -]?(?:(?:years?|yrs?|y)[ -]?(?:old|of age)|y\.? ?/?o\.?|세|살)(?: ?/? ?(?P<sex>[mf]\b|[남여](?=[자성아환]|[^가-힣]|$)))?(?![a-z])"
-    r"|[ -]?(?P<unit>months?|mos?|mths?|weeks?|wks?|days?)[ -]?old|[ -]?(?P<infant>m/o|mo(?= (?:old|boy|girl|infant|baby))|개월(?=된| ?(?:[남여영환]아|아기|된)))"
-    rf"|(?P<bare>[ -]?(?:years?|yrs?|y)(?![a-z])(?: ?/? ?(?P<sex2>[mf])\b)?| ?/? ?(?P<sex3>[mf](?![a-z\d/])|[남여](?![가-힣]))|,? (?={_PERSON}|남자|여자|남성|여성)))"
+    r"[ -]?(?:(?:years?|yrs?|y)[ -]?(?:old|of age)|y\.? ?/?o\.?|세|살)"
+    r"(?: ?/? ?(?P<sex>[mf]\b|[남여](?=[자성아환]|[^가-힣]|$)))?(?![a-z])"
+    r"|[ -]?(?P<unit>months?|mos?|mths?|weeks?|wks?|days?)[ -]?old"
+    r"|[ -]?(?P<infant>m/o|mo(?= (?:old|boy|girl|infant|baby))|개월(?=된| ?(?:[남여영환]아|아기|된)))"
+    r"|(?P<bare>[ -]?(?:years?|yrs?|y)(?![a-z])(?: ?/? ?(?P<sex2>[mf])\b)?"
+    rf"| ?/? ?(?P<sex3>[mf](?![a-z\d/])|[남여](?![가-힣]))|,? (?={_PERSON}|남자|여자|남성|여성)))"
     r"|(?:aged?|나이[는가]?|연령) ?(?:is |of |[:=] ?)?(?P<named>\d{1,3})(?!\d|\.\d|[ -]?(?:mo|w|d|개월))"
     r"|(?:aged? |생후 ?)(?P<young>\d\d?) ?(?P<young_unit>mo|w|d|개월|주|일)"
-    rf"|(?:(?:s?he|pt|patient|who)(?: is|'s) |(?:{_PERSON}|pt|patient)(?:, | \(| of )|(?:{_PERSON}) |(?P<sex4>[mf남여])(?:/|, | )?)"
-    r"(?P<trailing>\d\d|1[01]\d)(?=[,;)?]|\.(?!\d)|$|\n| (?!kg|lb|pound|kilo|cm|mg|ml|in\b|week|wk|day|month|hour|%)[a-z가-힣]))"
+    rf"|(?:(?:s?he|pt|patient|who)(?: is|'s) |(?:{_PERSON}|pt|patient)(?:, | \(| of )|(?:{_PERSON}) "
+    r"|(?P<sex4>[mf남여])(?:/|, | )?)"
+    r"(?P<trailing>\d\d|1[01]\d)(?=[,;)?]|\.(?!\d)|$|\n"
+    r"| (?!kg|lb|pound|kilo|cm|mg|ml|in\b|week|wk|day|month|hour|%)[a-z가-힣]))"
 )
-_NO_AGE_BEFORE = re.compile(
-    r"(?:\b(?:over|under|above|below|than|his|her|their|room|rm|bed|ward|unit|floor|bay|mrn|id|no|temp|t|tmax|fever|febrile|stage|gestational)|[<>#]=?)[ :.]*$"
+_NO_AGE_BEFORE = regex(
+    r"(?:\b(?:over|under|above|below|than|his|her|their|room|rm|bed|ward|unit|floor|bay|mrn|id|no|temp|t"
+    r"|tmax|fever|febrile|stage|gestational)|[<>#]=?)[ :.]*$"
 )
-_DURATION_BEFORE = re.compile(
-    r"\b(?:for|x|past|last|in|of|since|every|after|within|about|to|walks?|walked) ?$"
+_DURATION_BEFORE = regex(r"\b(?:for|x|past|last|in|of|since|every|after|within|about|to|walks?|walked) ?$")
+_NO_AGE_AFTER = regex(
+    r" ?(?:이상|이하|미만|부터|때)| (?:ago|prior|earlier|history|hx|post|s/p|of\b|or (?:older|more|over)"
+    r"|and (?:older|over)"
+    r"|foley|catheter)|(?<=old) (?:labs?|results?|values?|stent|graft|transplant"
+    r"|(?:s?cr|creatinine|egfr)\b(?= of|[,.?]|$))"
 )
-_NO_AGE_AFTER = re.compile(
-    r" ?(?:이상|이하|미만|부터|때)| (?:ago|prior|earlier|history|hx|post|s/p|of\b|or (?:older|more|over)|and (?:older|over)"
-    r"|foley|catheter)|(?<=old) (?:labs?|results?|values?|stent|graft|transplant|(?:s?cr|creatinine|egfr)\b(?= of|[,.?]|$))"
-)
+_OPENS_CLAUSE = regex(r"(?:[,.;:(\n] ?|\b(?:a|an|is|pt|patient|male|female|man|woman) |'s )$")
 _PARTS_OF_A_YEAR = {"m": 12, "개": 12, "w": 52.18, "주": 52.18, "d": 365.25, "일": 365.25}
 _SEXES: dict[str, Sex] = {"m": "male", "남": "male", "f": "female", "여": "female"}
 
 
 def read_stated(raw: str, as_of: datetime) -> Stated:
     text = plain(raw)
-    results = read_results(text, as_of.date())
+    results = read_results(text, as_of.date()) if _DIGIT.search(text) else Results((), (), ())
     facts = _facts(text)
     age, sex = _age(text, results.spans)
     if _TITLE.search(raw):
@@ -125,7 +155,7 @@ def _facts(text: str) -> set[str]:
 
 
 def _sex(facts: set[str]) -> Sex | None:
-    """A pronoun may be someone else's, so it counts only where no noun does. Both sexes at once say nothing."""
+    """A pronoun may be someone else's, so a noun outranks it. Both sexes at once say nothing."""
     for male, female in (("male", "female"), ("", "pregnant"), ("he", "she")):
         if male in facts or female in facts:
             return None if {male, female} <= facts else "male" if male in facts else "female"
@@ -143,6 +173,8 @@ def _dialysis(facts: set[str]) -> Dialysis | None:
 
 def _age(text: str, results: tuple[tuple[int, int], ...]) -> tuple[float | None, Sex | None]:
     """The first age given, with the sex that shorthand such as "65M" attaches to it."""
+    if not _MAY_HOLD_AN_AGE.search(text):
+        return None, None
     taken = {position for start, end in results for position in range(start, end)}
     for match in _AGE.finditer(text):
         start = match.start()
@@ -166,9 +198,6 @@ def _age(text: str, results: tuple[tuple[int, int], ...]) -> tuple[float | None,
         if age <= _OLDEST and not (match["sex3"] and "." in typed):
             return age, _SEXES.get(match["sex"] or match["sex2"] or match["sex3"] or match["sex4"] or "")
     return None, None
-
-
-_OPENS_CLAUSE = re.compile(r"(?:[,.;:(\n] ?|\b(?:a|an|is|pt|patient|male|female|man|woman) |'s )$")
 
 
 def _names_a_person(age: re.Match[str]) -> bool:

@@ -3,10 +3,13 @@
 import re
 from datetime import date
 
-from clinical_agent.question.text import NUMBER_WORDS
+from clinical_agent.question.text import NUMBER_WORDS, regex
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_MONTH = r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)\b"
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?)\b"
+)
 _COUNTS = {**NUMBER_WORDS, "a": 1, "an": 1, "couple": 2, "few": 3, "several": 3, "한": 1, "두": 2, "세": 3}
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30.4375, "y": 365.25}
 _DAYS |= {"시": 1 / 24, "일": 1, "주": 7, "개": 30.4375, "달": 30.4375, "년": 365.25}
@@ -26,15 +29,14 @@ PERIOD = (
 )
 TIME = (
     rf"(?:{PERIOD} ?(?:ago|earlier|prior|back|before|old|전)|{'|'.join(_NAMED)}"
-    r"|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|(?:(?<=on )|(?<=\()|(?<=from ))\d\d?/\d\d?"
+    r"|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|(?:(?<=on )|(?<=\()|(?<=from ))\d\d?/\d\d?"
     r"|(?:\d{4}년 ?)?\d\d?월(?: ?\d\d?일)?|\d{4}년|(?:(?<=in )|(?<=from )|(?<=\())(?:19|20)\d\d"
     rf"|(?:\d\d?(?:st|nd|rd|th)? |(?<=in )|(?<=last )|(?<=from )|(?=[a-z]+\.? \d)){_MONTH}"
     r"\.?(?: \d\d?(?:st|nd|rd|th)?(?![\d.]\d|\d))?(?:,? \d{4})?)(?![a-z\d])"
 )
-_PERIOD = re.compile(PERIOD)
-_COUNT_AND_UNIT = re.compile(
-    rf"(?:a )??([\d.]+|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})(?: of)? ?(.)"
-)
+_PERIOD = regex(PERIOD)
+_COUNT_AND_UNIT = regex(rf"(?:a )??([\d.]+|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})(?: of)? ?(.)")
 
 
 def days_in(period: str) -> float:

@@ -1,7 +1,8 @@
 """A case lists the drugs asked about, or else the topic, and then any allergies, current drugs and diagnoses.
 
-A drug is followed by "~" if misspelt and "?" if unknown, then its intent, route, release, use and dose ("x3": three
-doses a day). "<nsaid>" is a class's members. Diagnoses are compared only where a case has "has:".
+A drug is followed by "~" if misspelt and "?" if unknown, then its intent, route, release, use and dose
+("x3": three doses a day). "<nsaid>" is a class's members.
+Diagnoses are compared only where a case has "has:".
 """
 
 import pytest
