@@ -63,7 +63,7 @@ ADVICE_FIELDS = (
     "precautions",
 )
 KIDNEY_PHRASE = re.compile(
-    r"(?:renal|kidney) (?:impairment|insufficiency|function|failure|disease)|creatinine clearance|dialysis",
+    r"\b(?:renal|kidney) (?:impairment|insufficiency|function|failure|disease)|creatinine clearance|dialysis",
     re.I,
 )
 CLEARANCE = re.compile(r"\d ?mL ?/ ?min", re.I)
@@ -102,9 +102,9 @@ def cases() -> dict[str, list[Case]]:
         if sections := cited.get(label["set_id"]):
             rule.append(Case(*names, lambda found, sections=sections: found.section.split()[0] in sections))
     return {
-        "Any kidney passage of the label": kidney,
-        "A dosing passage with a clearance in mL/min": threshold,
-        "The section that the drug's rule cites": rule,
+        "any kidney passage of the label": kidney,
+        "a dosing passage with a clearance in mL/min": threshold,
+        "the section that the drug's rule cites": rule,
     }
 
 
@@ -144,7 +144,7 @@ def report(index: PassageIndex, drugs: int | None, show_misses: bool) -> Iterato
                     )
             shares.append(statistics.mean(hits))
         yield (
-            f"| In the top three: {truth.lower()} ({len(group[:drugs])} labels) "
+            f"| In the top three: {truth} ({len(group[:drugs])} labels) "
             f"| {statistics.mean(shares):.1%}; worst wording {min(shares):.1%} |"
         )
     answered = sum(bool(index.search(question)) for question in UNRELATED)

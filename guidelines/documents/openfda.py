@@ -28,7 +28,7 @@ _SUBSECTION = re.compile(
     r"(\d{1,2})\.(\d{1,2})\.? (?=[A-Z])(?!(?:MG|MCG|ML|IU|L|G|U|Units?)\b)"
 )
 _KIDNEY_SUBHEADING = re.compile(
-    r"(?<=[.)\]] )(?=(?:(?:Dos\w+|Use|Usage|Adjustments?|Adults?|Patients?|[Ww]ith|[Ii]n|[Ff]or) ){0,6}"
+    r"(?<=[.)\]] )(?=(?:(?:Recommended|Dos\w+|Us\w+|Adjustments?|Adults?|Patients?|with|in|for) ){0,6}"
     r"(?:Renal (?:Impairment|Insufficiency|Failure)|(?:Impaired|Reduced) Renal Function))"
 )
 _JOINING_WORD = re.compile(r"an?|and|and/or|as|at|by|due|for|from|in|of|on|or|than|the|to|with|without|[&–-]")
@@ -144,7 +144,7 @@ def _with_tables(text: str, markups: list[str]) -> tuple[str, list[Block]]:
 
 
 def _subsections(part: Part, text: str, tables: list[Block]) -> Iterator[Section]:
-    number = re.match(rf"{part.number}\.? ", text) if part.number else None
+    number = re.match(rf"{part.number}(?:\.? |\.(?=[A-Z]))", text) if part.number else None
     starts = _subsection_starts(text, part.number) if number or text.startswith(f"{part.number}.1") else []
     opening = text[number.end() if number else 0 : starts[0].start() if starts else None]
     opening = re.sub(rf"(?i)^{part.title}\b:? ?", "", opening)

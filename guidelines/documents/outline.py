@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from guidelines.documents.document import Block, Section
 
 _NUMBERED = re.compile(r"(\d{1,2}(?:\.\d{1,2}){0,3})(\.?) (?=[A-Z가-힣]|eGFR)")
+_CONTENTS = re.compile(r"(?:table of )?contents|목 ?차", re.IGNORECASE)
 _LONGEST_HEADING = 90
+_DEEPEST = 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,8 @@ def outline(items: Iterable[Heading | Block], title: str) -> tuple[Section, ...]
             continue
         if is_empty and path[-1].level >= item.level:
             sections[-1][1].append(Block(path[-1].text))
+        # A table of contents is no parent of the sections that follow it.
+        item = Heading(item.text, _DEEPEST) if _CONTENTS.fullmatch(item.text) else item
         path = [*(above for above in path if above.level < item.level), item]
         sections.append((" > ".join(each.text for each in path if each.text != title) or title, []))
         is_empty = item.text != title

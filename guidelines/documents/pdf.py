@@ -24,6 +24,7 @@ _PDFIUM = threading.Lock()
 # PDFium's code for a hyphen at the end of a line.
 _BROKEN_WORD = "\x02"
 _MARGIN = 0.08
+_FOOT = 40
 _FEWEST_LINE_NUMBERS = 15
 _LIST_ITEM = re.compile(r"[•▪◦·*–-]|\d+[.)] ")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
@@ -82,7 +83,8 @@ def read(data: bytes, name: str, progress: Progress) -> Contents:
         ) from None
     pages = [_lines(page, number) for number, page in enumerate(_without_line_numbers(read_pages), 1)]
     lines = _without_running_heads(pages)
-    if not any(re.search(r"[^\W\d]{2}", line.text) and not line.is_in_margin for line in lines):
+    # A scanner may stamp its name or a page number at the foot of the image.
+    if not any(re.search(r"[^\W\d]{2}", line.text) and line.bottom > _FOOT for line in lines):
         raise DocumentError(
             "the PDF has no text, as happens when it is scanned; run OCR on it and add the result"
         )

@@ -60,7 +60,8 @@ def drug_concept(drug: str, typed: str = "") -> Concept:
 
 
 def read_query(text: str, names: DrugNames) -> Query:
-    text = _PLACEHOLDER.sub(" ", text)
+    # Brackets would break up a name such as "(daunorubicin and cytarabine) liposome".
+    text = re.sub(r" ?[()] ?", " ", _PLACEHOLDER.sub(" ", text))
     mentions = names.find(text)
     drugs = {mention.drug: terms_of(text[mention.start : mention.end]) for mention in mentions}
     for mention in reversed(mentions):

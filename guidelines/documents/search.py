@@ -113,9 +113,9 @@ class Search:
         return f" {terms_of(drug)} " in f" {terms_of(text)} "
 
     def _in_site_documents(self, concepts: Sequence[Concept], about: Sequence[Concept]) -> list[Candidate]:
-        if not self.state.site_documents:
-            return []
         wanted = [phrase for concept in about for phrase in concept.phrases]
+        if not self.state.site_documents or not wanted:
+            return []
         found = store.matching(self.connection, [[SITE], wanted])
         return _ranked([each for each in found if _fits_site_document(each, concepts)], concepts)
 
@@ -171,20 +171,36 @@ def _fits_site_document(passage: Candidate, concepts: Sequence[Concept]) -> bool
     absent = [concept for concept in concepts if not concept.is_in(terms)]
     if _weight(absent) > max(_spare(concepts), 1):
         return False
+    held = [concept for concept in concepts if concept.is_specific and concept not in absent]
+    subjects = [concept for concept in held if concept.role != "kidney"] or held
     # Under a heading that names the subject, one word that we do not know may be only a way of asking.
-    section = f" {terms_of(passage.section)} "
-    is_headed = any(each.role in ("topic", "word") and each.is_in(section) for each in concepts)
+    is_headed = any(_heads(passage, concept) for concept in subjects)
     if is_headed and [each.role for each in absent if each.is_specific] in ([], ["word"]):
         return True
-    if any(each.role in ("drug", "topic", "kidney") and each not in absent for each in concepts):
-        return _weight(_left_out(passage, concepts, _NEAR_IN_SITE_DOCUMENT)) <= _spare(concepts)
-    # Nothing shows the question to be clinical, so chance words in a long document must not answer it.
-    words = [concept for concept in concepts if concept.is_specific]
-    if len(words) == 1:
-        return (
-            words[0].is_in(f" {terms_of(passage.text[:40])} ") or terms.count(f" {words[0].phrases[0]} ") > 1
-        )
-    return not _left_out(passage, words, _NEAR_IN_LABEL)
+    if all(concept.role == "word" for concept in held):
+        # Nothing shows the question to be clinical, so chance words in a long document must not answer it.
+        is_telling = len(held) > 1 or any(_dwells_on(passage, concept) for concept in held)
+        return is_telling and _weight(_left_out(passage, concepts, _NEAR_IN_LABEL)) < _weight(held) / 4
+    missing = _weight(_left_out(passage, concepts, _NEAR_IN_SITE_DOCUMENT))
+    # A passing mention, as of high blood pressure in a list of warnings, must bring the whole question.
+    is_subject = any(concept.role == "drug" or _dwells_on(passage, concept) for concept in subjects)
+    is_whole = not missing or _weight(concepts) - missing >= _A_WHOLE_QUESTION
+    return missing <= _spare(concepts) and (is_subject or is_whole)
+
+
+def _heads(passage: Candidate, concept: Concept) -> bool:
+    if concept.role == "word":
+        own = terms_of(passage.section.rpartition(" > ")[2])
+        return concept.is_in(f" {own} ") and len(own) <= 3 * len(concept.phrases[0])
+    return concept.role == "topic" and concept.is_in(f" {terms_of(passage.section)} ")
+
+
+def _dwells_on(passage: Candidate, concept: Concept) -> bool:
+    heading, body = _halves(passage)
+    mentions = max(body.count(f" {phrase} ") for phrase in concept.phrases)
+    return concept.is_in(f"{heading}{terms_of(passage.text[:40])} ") or mentions > 1 + (
+        concept.role == "word"
+    )
 
 
 def _fits_own_label(passage: Candidate, concepts: Sequence[Concept]) -> bool:

@@ -120,6 +120,10 @@ def test_a_pdf_keeps_headings_rows_and_pages_and_drops_its_footer(write):
     assert found.notes[0].startswith("no text on page 3")
 
 
+def test_a_pdf_whose_only_text_is_at_the_very_top_is_not_taken_for_a_scan(write):
+    assert sections(write("a.pdf", pdf([(72, 770, 11, "Give saline.")]))) == {"a": "Give saline."}
+
+
 def test_a_drafts_line_numbers_are_dropped(write):
     rows = [((30, 700 - 14 * n, 11, str(n + 1)), (72, 700 - 14 * n, 11, "Give 5 mg.")) for n in range(20)]
     assert sections(write("a.pdf", pdf([word for row in rows for word in row]))) == {
@@ -135,6 +139,7 @@ def test_a_real_pdf_is_cut_at_its_headings():
 
 REFUSED = {
     "scan.pdf": (pdf([], []), "no text, as happens when it is scanned"),
+    "stamp.pdf": (pdf([(400, 12, 8, "Scanned by an app")]), "when it is scanned"),
     "broken.pdf": (b"%PDF-1.4 nothing", "not a readable PDF"),
     "cut.json": ('{"results":\n[', "line 2, column 2"),
     "deep.json": ("[" * 65 + "]" * 65, "limit of 64"),
@@ -144,7 +149,7 @@ REFUSED = {
     "date.json": (as_json(label(), label(date="soon")), "label 2: the effective time 'soon'"),
     "shape.json": (as_json(label(warnings=[{"a": 1}])), "`warnings` is not text"),
     "cut.json.gz": (gzip.compress(b"{}" * 99)[:-9], "damaged or cut short"),
-    "cut.xml": (spl()[:300], "line 4"),
+    "cut.xml": (spl()[:300], "line 5"),
     "page.xml": ("<html/>", "not an SPL label"),
     "entity.xml": ('<!DOCTYPE d [<!ENTITY a "b">]><document>&a;</document>', "declares entities"),
     "latin.txt": ("Dose\n5 µg".encode("cp1252"), "line 2 is not UTF-8"),

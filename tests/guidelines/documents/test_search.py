@@ -87,6 +87,17 @@ def test_a_question_that_nothing_fits_gets_nothing(library):
     assert first_sections(library, questions) == dict.fromkeys(questions)
 
 
+def test_a_passing_mention_answers_only_the_whole_question(index, write):
+    index.add(
+        write("leaflet.txt", "Ask a doctor before you use this if you have high blood pressure or CKD.")
+    )
+    assert index.search("blood pressure target in CKD?") == ()
+    index.add(
+        write("notes.txt", "For all adults who are seen here with CKD, keep blood pressure below 130/80.")
+    )
+    assert [each.source for each in index.search("blood pressure target in CKD?")] == ["notes"]
+
+
 def test_each_named_drug_gets_a_passage_of_its_own_label(library):
     found = library.search("renal dosing of Zorbex and metformin", 2)
     assert [each.drug for each in found] == ["zorbatinib", "metformin"]
