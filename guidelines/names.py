@@ -46,11 +46,11 @@ _STRENGTH = r"\d[\d.,]{0,8} ?(?:mg|mcg|g|meq|unt|units?|%)(?:/(?:ml|actuat|hr))?
 _STRONG_JOIN = re.compile(rf" ?(?:{_STRENGTH})? ?[-‐‑–/+·] ?")
 _WEAK_JOIN = re.compile(rf" ?(?:{_STRENGTH})?,? ?(?:and|with|&)? ?")
 _NEXT_WORD = re.compile(
-    r" ([a-z]+)\b(?! ?[:=<>]? ?\d\.?\d?(?![\d.]| ?m?c?g))| ?(?:염산염|황산염|인산염|나트륨|칼슘)"
+    r" ([a-z]+)(?![a-z])(?! ?[:=<>]? ?\d\.?\d?(?![\d.]| ?m?c?g))| ?(?:염산염|황산염|인산염|나트륨|칼슘)"
 )
 # "Cr" before a number that is no strength is creatinine.
 _RELEASE = re.compile(
-    r"[ -]?\(?(?:(?P<immediate>ir\b|immediate[ -]release|속방)"
+    r"[ -]?\(?(?:(?P<immediate>ir(?![a-z])|immediate[ -]release|속방)"
     r"|(?:er|xr|xl|sr|la|cd|mr)(?![a-z])|cr(?= ?\d+(?:\.\d+)? ?mg(?!/)|\?| (?:tab|ok|dos)|$)"
     r"|(?:extended|sustained|modified|controlled|prolonged|slow)[ -]release|서방|엑스알)"
 )

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import pairwise
 
 from clinical_agent.question.reading import ProposedDose
-from clinical_agent.question.text import NUMBER_WORDS, ends_with, regex
+from clinical_agent.question.text import NUMBER_WORDS, ends_with, number_in, regex
 from guidelines.phrases import Phrases
 from guidelines.vocabulary import Release, Route
 
@@ -144,7 +144,7 @@ def read_dose(text: str) -> ProposedDose | None:
 def _is_dose(amount: re.Match[str]) -> bool:
     is_clearance = amount["unit"] == "ml" and amount["rate"]
     is_measurement = amount["concentration"] or ends_with(_MEASURED, amount.string, amount.start(), 24)
-    return not is_measurement and not is_clearance and _number(amount["number"]) > 0
+    return not is_measurement and not is_clearance and number_in(amount["number"]) > 0
 
 
 def _dose(amount: re.Match[str], end: int, shared_frequency: float | None) -> ProposedDose:
@@ -152,8 +152,8 @@ def _dose(amount: re.Match[str], end: int, shared_frequency: float | None) -> Pr
     unit, factor = _UNITS[amount["unit"] or "mg"]
     unit += f"/{amount['basis']}" if amount["basis"] else ""
     unit += ("/min" if amount["rate"] == "min" else "/h") if amount["rate"] else ""
-    size = _number(amount["upper"] or amount["number"])
-    size = max(size, _number(amount["number"])) * factor * int(amount["count"] or 1)
+    size = number_in(amount["upper"] or amount["number"])
+    size = max(size, number_in(amount["number"])) * factor * int(amount["count"] or 1)
     is_loading = bool(ends_with(_LOADING_BEFORE, text, start) or _LOADING_AFTER.match(text, amount.end()))
     if _DAILY_TOTAL.match(text, amount.end()) or ends_with(_DAILY_TOTAL_BEFORE, text, start, 20):
         return ProposedDose(round(size, 6), unit, 1, is_daily_total=True, is_loading=is_loading)
@@ -225,7 +225,3 @@ def most_specific(routes: list[Route]) -> list[Route]:
 def read_release(text: str) -> Release | None:
     match = _RELEASE.search(text)
     return None if not match else "immediate" if match["immediate"] else "extended"
-
-
-def _number(typed: str) -> float:
-    return float(typed.replace(",", "" if re.search(r",\d{3}", typed) else "."))

@@ -12,7 +12,12 @@ from clinical_agent.question.purpose import indications_for, read_purposes
 from clinical_agent.question.reading import AskedDrug, ProposedDose, Reading, Topic
 from clinical_agent.question.roles import Use, assign_roles, settle_doubts
 from clinical_agent.question.text import plain, regex, without_placeholders
-from clinical_agent.question.topic import asks_for_review, asks_only_for_a_result, topic_without_drug
+from clinical_agent.question.topic import (
+    asks_about_documents,
+    asks_for_review,
+    asks_only_for_a_result,
+    topic_without_drug,
+)
 from guidelines.indications import locate_indications
 from guidelines.names import DrugNames, find_classes
 from guidelines.phrases import split_words
@@ -68,6 +73,8 @@ def read_question(masked: str, names: DrugNames) -> Reading:
         settle_doubts(text, uses, asks_only_for_a_result(text, tests))
     purposes = read_purposes(text, uses, diagnoses)
     drugs = _merged(_asked(uses, purposes))
+    if drugs and all(drug.group for drug in drugs) and asks_about_documents(text):
+        drugs = ()
     wanted = {indication for drug in drugs for indication in drug.indications}
     topic: Topic = "dosing" if drugs else topic_without_drug(text, tests, bool(diagnoses or named))
     if drugs and asks_for_review(text):

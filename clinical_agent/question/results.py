@@ -7,7 +7,7 @@ from datetime import date
 
 from clinical_agent.question.labs import find_tests
 from clinical_agent.question.reading import StatedResult
-from clinical_agent.question.text import ends_with, regex
+from clinical_agent.question.text import ends_with, number_in, regex
 from clinical_agent.question.times import PERIOD, TIME, days_before, days_in
 from tools.records.record import Comparator, Flaw, LabTest
 from tools.records.units import UNITS, convert
@@ -54,7 +54,8 @@ _LEAD = regex(
     r"|[은는이가도에])"
 )
 _VALUE = regex(
-    rf" ?(?:(?P<comparator>{_COMPARATOR}) ?)?(?P<number>-?{_NUMBER})(?: ?[-~] ?(?P<upper>{_NUMBER}))?"
+    rf" ?(?:(?P<comparator>{_COMPARATOR}) ?)?(?P<between>between )?(?P<number>-?{_NUMBER})"
+    rf"(?:(?(between) and | ?[-~] ?)(?P<upper>{_NUMBER}))?"
     rf"(?: ?\(?(?P<unit>{_UNIT})(?![a-z])\)?)?(?: ?(?P<bound>미만|이하|초과|이상"
     r"|or (?:less|below|more|above)))?"
 )
@@ -65,7 +66,7 @@ _COUNTS_SOMETHING_ELSE = regex(
     r"|(?:[mf]|'?s)\b|[/:.-]\d"
 )
 _WHEN = regex(
-    r"(?:이?었[고다음]|였[고다음])?(?:, (?=[^,.;?]{1,20}(?:[.?]|$)))? ?\(?"
+    r"(?:이?었[고다음]|였[고다음])?,? ?\(?"
     r"(?:(?:on|in|from|at|as of|drawn|measured|taken|checked|about|over|last) ){0,3}"
     rf"(?:(?P<time>{TIME})(?! ?(?:[:=]|was|it))|(?P<baseline>baseline|previously|admission)"
     r"(?! ?(?:of|is|was|[:=~])? ?(?:\d|s?cr)))\)?"
@@ -93,6 +94,7 @@ _SUPPOSED_AFTER = regex(
     r"|증가하)면|[을를로]? ?목표| (?:target|goal|cut-?off)"
 )
 _CONDITION_AFTER = regex("이?라?면|일 ?때|인 ?경우")
+_BARE_MG = regex(r" ?mg\b")
 _KOREAN_FROM = regex(r" ?에서(?= ?\d)")
 
 _BODY = regex(
@@ -206,7 +208,7 @@ def _next_value(text: str, position: int, test: LabTest, before: list[_Value]) -
     match = _VALUE.match(text, position)
     if not match or not _belongs_to(test, match, text):
         return None
-    when = _WHEN.match(text, match.end())
+    when = _time_after(text, match.end())
     if lead.keys().isdisjoint(("time", "next", "earlier", "was")) and not (before and when):
         if before and match["comparator"] == ">":
             lead["next"] = ">"
@@ -217,16 +219,18 @@ def _next_value(text: str, position: int, test: LabTest, before: list[_Value]) -
     if "time" in lead:
         when = None
 
-    numbers = [_number(text) for text in match.group("number", "upper") if text]
+    numbers = [number_in(text) for text in match.group("number", "upper") if text]
     value = _Value(
         number=min(numbers) if test in _WORSE_WHEN_LOW else max(numbers),
-        unit=match["unit"],
+        unit=match["unit"] or ("mg" if _BARE_MG.match(text, match.end()) else None),
         comparator=None
         if lead.get("next") == ">"
         else _COMPARATORS.get(match["comparator"] or match["bound"]),
         time=lead.get("time") or (when["time"] if when else None),
         is_earlier=bool(when and when["baseline"] and when["baseline"] != "admission"),
     )
+    if lead == {"next": "to"} and before and test in _WORSE_WHEN_LOW and _is_range(before[-1], value):
+        return None
     if "next" in lead and "earlier" not in lead:
         for earlier in before:
             earlier.is_earlier = earlier.is_earlier or not earlier.time
@@ -237,6 +241,17 @@ def _next_value(text: str, position: int, test: LabTest, before: list[_Value]) -
     return value, when.end() if when else match.end()
 
 
+def _is_range(low: _Value, high: _Value) -> bool:
+    """ "eGFR 30 to 45" is no recovery from 30, so only its worse end counts."""
+    return high.number > low.number and not low.is_earlier and not low.time
+
+
+def _time_after(text: str, end: int) -> re.Match[str] | None:
+    """Past a comma, a time is this value's only if it stands alone: not in "Cr 2.3, 2 days ago she fell"."""
+    when = _WHEN.match(text, end)
+    return None if when and "," in when[0][:4] and text[when.end() : when.end() + 1] not in ",.;?" else when
+
+
 def _belongs_to(test: LabTest, value: re.Match[str], text: str) -> bool:
     if unit := value["unit"]:
         is_size = (
@@ -244,8 +259,10 @@ def _belongs_to(test: LabTest, value: re.Match[str], text: str) -> bool:
             or convert("height", 70, _unit(unit)) != "unknown_unit"
         )
         return is_size == (test in ("weight", "height")) and (unit != "%" or test == "hba1c")
+    if test == "creatinine" and _BARE_MG.match(text, value.end()):
+        return number_in(value["number"]) < 10  # Larger amounts are strengths of a controlled-release tablet.
     if test == "potassium" and text.startswith((" meq", "meq"), value.end()):
-        return _number(value["number"]) < 10  # Larger amounts are doses of potassium chloride.
+        return number_in(value["number"]) < 10  # Larger amounts are doses of potassium chloride.
     if test in ("height", "weight") and _BODY.match(text, value.start("number")):
         return False
     return not _COUNTS_SOMETHING_ELSE.match(text, value.end())
@@ -288,9 +305,9 @@ def _body_measures(text: str, named: set[int]) -> Iterator[tuple[LabTest, _Value
         elif match["stone"]:
             yield "weight", _Value(14 * int(match["stone"]) + int(match["pounds"] or 0), "lb")
         elif match["unit"][0] in "klp킬":
-            yield "weight", _Value(_number(match["number"]), match["unit"])
+            yield "weight", _Value(number_in(match["number"]), match["unit"])
         else:
-            value = _Value(_number(match["number"]), match["unit"])
+            value = _Value(number_in(match["number"]), match["unit"])
             height = convert("height", value.number, _unit(match["unit"]))
             if not isinstance(height, str) and height >= 45:  # Anything shorter is a wound or a mass.
                 yield "height", value
@@ -314,8 +331,3 @@ def _result(test: LabTest, value: _Value, today: date) -> StatedResult | Flaw:
 
 def _unit(typed: str) -> str:
     return "ml/min" if re.match(r"ml ?/ ?min", typed) else _UNIT_NAMES.get(typed, typed.replace("per", "/"))
-
-
-def _number(typed: str) -> float:
-    """A comma before three digits groups thousands; before one or two it is a decimal point."""
-    return float(typed.replace(",", "" if re.search(r",\d{3}", typed) else "."))

@@ -57,7 +57,8 @@ _NOT_YET_ON = regex(
     rf" on{_FILLER}"
 )
 _DOSE_WORDS = (
-    r"(?: ?(?:[\d.,/-]+ ?(?:mg|mcg|g|units?|meq)?(?:/(?:kg|day|d))?|po|iv|sc|daily|nightly|weekly|[bt]id|qid"
+    r"(?: ?(?:\d(?:[.,/-]?\d){0,11} ?(?:mg|mcg|g|units?|meq)?(?:/(?:kg|day|d))?|po|iv|sc|daily|nightly"
+    r"|weekly|[bt]id|qid"
     r"|qd|bd|od|qhs|prn|q\d+h?"
     r"|once|twice|a day|tablets?|[()])(?![a-z\d])){0,8}"
 )
@@ -71,6 +72,7 @@ _ASKED_AFTER = regex(
     r"(?:(?:ok|okay|safe|fine|alright|appropriate|acceptable|contraindicated|dosing|instead"
     r"|too (?:high|much))\b|\?)"
 )
+_ENDS_IN_A_QUESTION = regex(r"[^,.;\n]{0,60}\?")
 _ALLERGY_AFTER = regex(
     r"[ -](?:all?erg(?:y|ies|ic)(?! to| ?:)|intolerance|hypersensitivity|anaphylaxis)| \(allerg"
     r"|(?:계열?|제|약)?(?: 항생제| 약물)?에?(?: 대한| 대해)? ?(?:알레르기|알러지|알레르그|과민|아나필락시스)"
@@ -207,16 +209,17 @@ def _read_role(use: Use, previous: Use | None) -> None:
         use.role = role
     elif previous and use.follows_in_list:
         # In "allergic to X, Y ok?" the comma ends the list.
-        if not _ASKED_AFTER.match(after) and not _ALLERGY_AFTER.match(previous.after):
+        is_asked = _ASKED_AFTER.match(after) or (before.endswith(", ") and _ENDS_IN_A_QUESTION.match(after))
+        if not is_asked and not _ALLERGY_AFTER.match(previous.after):
             use.role, use.is_role_inherited = previous.role, True
         elif previous.role == "taking" and "and" in before:
             use.role = "taking"
     elif cue := ends_with(_BEFORE, before, len(before), 64):
         role = cast(Role, cue.lastgroup)
-        is_asked = role == "taking" and (
+        is_wanted = role == "taking" and (
             ends_with(_NOT_YET_ON, before, len(before), 64) or after.startswith((" ok", " safe"))
         )
-        use.role = "asked" if is_asked else role
+        use.role = "asked" if is_wanted else role
 
 
 def _role_beside(new: Use, old: Use) -> Role | None:

@@ -26,7 +26,9 @@ _WORDINGS = {
     "neonate, newborn, "
     "teen, teenager, adolescent, 소아, 영아, 유아, 신생아, 어린이, 청소년, 환아",
     "pregnant": "pregnant, pregnancy, gestation, trimester, gravid, 임신, 임산부, 임부",
-    "acute_injury": "aki, arf, atn, acute kidney injury, acute renal failure, acute kidney failure, "
+    "acute_injury": "rising creatinine, rising cr, creatinine is rising, cr is rising, creatinine doubled, "
+    "cr doubled, creatinine has doubled, cr has doubled, aki, arf, atn, "
+    "acute kidney injury, acute renal failure, acute kidney failure, "
     "acute renal injury, "
     "acute tubular necrosis, acute on chronic kidney, acute on chronic renal, acute on ckd, 급성 신손상, "
     "급성 신부전, "

@@ -10,13 +10,16 @@ class _Uncompiled:
         self._source = source
 
     def __getattr__(self, name: str) -> object:
-        method = getattr(re.compile(self._source), name)
+        method = getattr(re.compile(self._source, re.ASCII), name)
         setattr(self, name, method)
         return method
 
 
 def regex(source: str) -> re.Pattern[str]:
-    """Compiled on first use: one question needs few of the readers' patterns, and all would slow start-up."""
+    """Compiled on first use: one question needs few of the readers' patterns, and all would slow start-up.
+
+    Word boundaries are ASCII ones, so that one falls between a unit and the Korean ending typed onto it.
+    """
     return cast(re.Pattern[str], _Uncompiled(source))
 
 
@@ -65,3 +68,8 @@ def without_placeholders(text: str) -> tuple[str, dict[int, str]]:
 def ends_with(pattern: re.Pattern[str], text: str, end: int, reach: int = 48) -> re.Match[str] | None:
     """Looks for a `$`-anchored pattern just before `end`. The fixed reach keeps reading linear."""
     return pattern.search(text, max(end - reach, 0), end)
+
+
+def number_in(typed: str) -> float:
+    """A comma before three digits groups thousands; before one or two it is a decimal point."""
+    return float(typed.replace(",", "" if re.search(r",\d{3}", typed) else "."))

@@ -73,11 +73,24 @@ _ASKS_FOR_A_VALUE = regex(
     r"\b(?:what(?:'?s| is| was| are)|how(?:'?s| is| are)|latest|last|recent|show|calculate"
     r"|tell me)\b[^?.\d]{0,40}(?:[?.]|$)|얼마|알려|어때|어떤가|어떻"
 )
+_DOCUMENTS = regex(
+    r"\b(?:guidelines?|guidance|protocol|policy|recommendations?|taper\w*|how (?:long|often)|counsel\w*)\b"
+    r"|지침|가이드라인|프로토콜|권고"
+)
+_ABOUT_PRESCRIBING = regex(
+    r"\b(?:ok|okay|safe|can|allow\w*|s?he|his|her|this (?:pt|patient)|renal\w*|kidney|ckd|e?gfr|crcl|s?cr"
+    r"|creatinine|\w*dialysis)\b|환자|가능|되나|신기능|신장|투석"
+)
 _KIDNEY_TESTS = {"egfr", "crcl"}
 
 
 def asks_for_review(text: str) -> bool:
     return bool(_REVIEW.search(text))
+
+
+def asks_about_documents(text: str) -> bool:
+    """True of "what does our protocol say on opioid tapering?", whose class of drugs is only its subject."""
+    return bool(_DOCUMENTS.search(text) and not _ABOUT_PRESCRIBING.search(text))
 
 
 def asks_only_for_a_result(text: str, tests: tuple[LabTest, ...]) -> bool:
