@@ -33,7 +33,7 @@ def write_table(data_dir: Path, out_path: Path) -> Path:
     """
     patients = {
         row["subject_id"]: (row["gender"], f"{int(row['anchor_year']) - int(row['anchor_age'])}-01-01")
-        for row in _rows(data_dir, "patients")
+        for row in read_rows(data_dir, "patients")
     }
     with out_path.open("w", newline="", encoding="utf-8") as file:
         results = ((subject, *patients[subject], *rest) for subject, *rest in _results(data_dir))
@@ -47,21 +47,21 @@ def write_table(data_dir: Path, out_path: Path) -> Path:
 def _results(data_dir: Path) -> Iterator[tuple[str, str, str, str, str]]:
     items = {
         row["itemid"]
-        for row in _rows(data_dir, "d_labitems")
+        for row in read_rows(data_dir, "d_labitems")
         if re.search("creat|potassium", row["label"], re.I)
     }
-    for row in _rows(data_dir, "labevents"):
+    for row in read_rows(data_dir, "labevents"):
         if row["itemid"] in items:
             # `value` is often blanked out as ___, while `valuenum` keeps the number.
             value = row["valuenum"] or row["value"]
             yield row["subject_id"], row["itemid"], value, row["valueuom"], f"{row['charttime']}Z"
-    for row in _rows(data_dir, "omr"):
+    for row in read_rows(data_dir, "omr"):
         if row["result_name"] in BODY_SIZES:
             test, unit = BODY_SIZES[row["result_name"]]
             yield row["subject_id"], test, row["result_value"], unit, f"{row['chartdate']} 00:00:00Z"
 
 
-def _rows(data_dir: Path, name: str) -> Iterator[dict[str, str]]:
+def read_rows(data_dir: Path, name: str) -> Iterator[dict[str, str]]:
     with gzip.open(data_dir / f"{name}.csv.gz", "rt", newline="", encoding="utf-8") as file:
         yield from csv.DictReader(file)
 

@@ -2,15 +2,14 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
 
-from clinical_agent.app import App
-from clinical_agent.settings import Settings
+from clinical_agent.cli.context import open_app, show
 from tools.records.codes import lab_test_named, resembles_a_test
 from tools.records.files import RefusedFileError
 from tools.records.options import ImportOptions
@@ -18,6 +17,7 @@ from tools.records.record import LabTest, SourceUnavailableError
 from tools.records.units import UNITS, is_unit
 
 if TYPE_CHECKING:
+    from clinical_agent.app import App
     from tools.records.summary import ImportSummary, Remark
 
 T = TypeVar("T")
@@ -39,10 +39,7 @@ def import_files(
         bool, typer.Option("--decimal-point", help="1.234 is a little over one.")
     ] = False,
     encoding: Annotated[str, typer.Option(help="Of CSV and TSV files, such as cp949 or utf-16.")] = "utf-8",
-    timezone: Annotated[
-        str | None,
-        typer.Option(help="Of times that give none: Asia/Seoul, +09:00.", show_default="this computer's"),
-    ] = None,
+    timezone: Annotated[str, typer.Option(help="Of times that give none: Asia/Seoul, +09:00.")] = "UTC",
     unit: Annotated[
         list[str] | None,
         typer.Option(metavar="TEST=UNIT", help="For a table's results that give none. Repeatable."),
@@ -56,8 +53,7 @@ def import_files(
     ] = False,
 ) -> None:
     """Import patient records. If any file is refused, nothing is imported."""
-    settings = Settings()
-    with App(settings) as app:
+    with open_app() as app:
         try:
             options = ImportOptions(
                 code_map=app.code_map,
@@ -68,23 +64,23 @@ def import_files(
                     decimal_comma, decimal_point, "--decimal-comma or --decimal-point", ",", "."
                 ),
                 encoding=_encoding(encoding),
-                timezone=_zone(timezone) if timezone else None,
+                timezone=_zone(timezone),
                 units=dict(map(_unit, unit or ())),
                 flag_missing_units=flag_missing_units,
                 update_patients=update_patients,
             )
             summary = _import_with_progress(app, files, options)
         except (RefusedFileError, SourceUnavailableError) as error:
-            typer.echo(f"{error}\nNothing was imported.", err=True)
+            typer.echo(f"clinical-agent: {error}\nNothing was imported.", err=True)
             raise typer.Exit(1) from None
-    typer.echo("\n".join(_report(summary)))
-    if settings.fhir_url:
+    show("\n".join(_report(summary)))
+    if app.settings.fhir_url:
         typer.echo(
             "CLINICAL_AGENT_FHIR_URL is set, so answers come from that server, not from imports.", err=True
         )
 
 
-def _import_with_progress(app: App, files: list[Path], options: ImportOptions) -> "ImportSummary":
+def _import_with_progress(app: "App", files: list[Path], options: ImportOptions) -> "ImportSummary":
     from rich.console import Console
     from rich.progress import Progress
 
@@ -137,9 +133,11 @@ def _encoding(name: str) -> str:
     return name
 
 
-def _zone(name: str) -> tzinfo | None:
+def _zone(name: str) -> tzinfo:
     try:
-        return datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
+        if name.upper() == "UTC" or name.startswith(("+", "-")):
+            return datetime.strptime(name.upper().replace("UTC", "Z"), "%z").tzinfo or UTC
+        return ZoneInfo(name)
     except (ValueError, OSError, ZoneInfoNotFoundError):
         raise typer.BadParameter(
             "not a zone such as Asia/Seoul, UTC or +09:00", param_hint="--timezone"

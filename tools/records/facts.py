@@ -80,10 +80,10 @@ class Note(NamedTuple):
     ingredient: str | None = None
 
 
-def instant(moment: datetime, zone: tzinfo | None = None) -> int:
-    """A time without an offset is read in `zone`, or else in this computer's own."""
+def instant(moment: datetime, zone: tzinfo = UTC) -> int:
+    """A time without an offset is read in `zone`."""
     if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=zone) if zone else moment.astimezone()
+        moment = moment.replace(tzinfo=zone)
     return (moment - _EPOCH) // _MICROSECOND
 
 

@@ -37,10 +37,6 @@ _OTHER_FORMATS = {
     b"MSH|": "is HL7 v2, which is not read; export FHIR JSON or a lab table",
     b"%PDF": "is a PDF; export FHIR JSON or a lab table",
 }
-_DIFFERENT_PATIENT = (
-    "this patient id is on file with another sex or birth date. If it is the same person and this file "
-    "is right, add --update-patients"
-)
 
 
 def import_files(
@@ -88,7 +84,7 @@ def _write_batches(
         else:
             yield from map(rows.write, _batches(read_table(file, options, tally)))
     except DifferentPatientError as error:
-        raise RefusedFileError(file.path, _DIFFERENT_PATIENT, error.place) from None
+        raise RefusedFileError(file.path, str(error), error.place) from None
 
 
 def _entries(file: OpenFile, options: ImportOptions, tally: Tally) -> Iterator[tuple[Entry, str]]:

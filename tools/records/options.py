@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from typing import Literal
 
 from tools.records.codes import CodeMap
@@ -13,13 +13,13 @@ DateOrder = Literal["day-first", "month-first"]
 
 @dataclass(frozen=True, slots=True)
 class ImportOptions:
-    """`timezone` is that of times which give none; by default, this computer's."""
+    """`timezone` is that of times which give none."""
 
     code_map: CodeMap = field(default_factory=CodeMap)
     date_order: DateOrder | None = None
     decimal_mark: Literal[".", ","] | None = None
     encoding: str = "utf-8"
-    timezone: tzinfo | None = None
+    timezone: tzinfo = UTC
     units: Mapping[LabTest, str] = field(default_factory=dict)
     flag_missing_units: bool = False
     update_patients: bool = False

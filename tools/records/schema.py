@@ -1,7 +1,6 @@
 """The tables that hold imported records. Instants are those of `facts`."""
 
 import json
-from dataclasses import asdict
 from datetime import date, datetime
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, MetaData, SmallInteger, Table, Text
@@ -85,7 +84,8 @@ versions = Table(
 
 
 def patient_to_json(patient: Patient) -> str:
-    return json.dumps(asdict(patient), default=lambda day: day.isoformat(), ensure_ascii=False)
+    fields = {name: getattr(patient, name) for name in Patient.__dataclass_fields__}
+    return json.dumps(fields, default=lambda day: day.isoformat(), ensure_ascii=False)
 
 
 def patient_from_json(details: str) -> Patient:

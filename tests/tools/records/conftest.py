@@ -1,5 +1,4 @@
 import shutil
-from datetime import UTC
 from itertools import count
 
 import pytest
@@ -19,7 +18,7 @@ class Site:
         self._files = count(1)
 
     def run(self, *paths, progress=None, **options):
-        return import_files(self.engine, paths, ImportOptions(**{"timezone": UTC} | options), progress)
+        return import_files(self.engine, paths, ImportOptions(**options), progress)
 
     def add(self, *resources, **options):
         return self.run(write_ndjson(self.folder / f"{next(self._files)}.ndjson", resources), **options)

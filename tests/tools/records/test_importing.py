@@ -132,6 +132,7 @@ def test_the_summary_accounts_for_every_resource(site):
         (json.dumps(bundle(patient(), patient(name="Ada Example"))).encode(), "entry 2: the field name"),
         (LINE + b'{"resourceType": "Patient", "id": "\xe9"}', "line 2: is not UTF-8"),
         (LINE + b'{"resourceType": "Basic", "x": ' + b"[" * 64 + b"]" * 64 + b"}", "more than 64 deep"),
+        (json.dumps(patient(birthDate="03/04/1950")).encode(), "line 1: the field birthDate"),
         (b"[" * 100_000, "more than 64 deep"),
         (gzip.compress(LINE * 50, mtime=0)[:-12], "gzip data is damaged"),
         (b"<Bundle/>", "is XML"),
@@ -188,7 +189,7 @@ def test_every_public_example_imports_with_each_resource_accounted_for(site):
 
 async def test_synthea_patients_are_the_same_from_a_file_and_from_memory(any_site):
     paths = sorted(outside("patients/synthea-bundles").glob("J*.json.gz"))
-    any_site.run(*paths, timezone=None)
+    any_site.run(*paths)
     creatinines = 0
     for path in paths:
         document = json.loads(gzip.decompress(path.read_bytes()))

@@ -33,7 +33,7 @@ pytestmark = pytest.mark.anyio
 def record_of(site):
     async def both(*resources, as_of=NOW, **patient_fields):
         resources = [patient(**patient_fields), *resources]
-        site.add(*resources, timezone=None)
+        site.add(*resources)
         from_memory = record_from_resources(
             [bundle(*resources[::-1])], "p1", as_of, CodeMap(), source="imported"
         )
@@ -117,7 +117,7 @@ async def test_units_that_contradict_each_other_are_not_chosen_between(record_of
 
 
 async def test_a_date_counts_from_the_start_of_its_day(record_of):
-    midnight = datetime(2026, 3, 4).astimezone()
+    midnight = datetime(2026, 3, 4, tzinfo=UTC)
     record = await record_of(observation(effectiveDateTime="2026-03-04"), as_of=midnight)
     assert record.results[0].at == midnight
 

@@ -1,3 +1,5 @@
+import csv
+import gzip
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
@@ -139,6 +141,10 @@ async def test_results_that_cannot_be_trusted_are_kept_as_unusable_and_reported(
     assert summary.unknown_tests == (("sodium", 1),)
 
 
+def test_results_that_no_answer_can_see_yet_are_pointed_out(site):
+    assert "in the future" in site.add_file(HEADER + row(at="2999-01-01 08:00")).cautions[0].reason
+
+
 async def test_times_without_a_zone_are_read_in_the_one_given(site):
     site.add_file(HEADER + row(at="2026-03-04 23:30"), timezone=ZoneInfo("Asia/Seoul"))
     assert (await site.record("007")).results[0].at == AT
@@ -170,9 +176,12 @@ async def test_a_patient_on_file_changes_only_when_the_user_says_so(site):
 
 def test_of_the_mimic_demos_creatinines_all_from_blood_and_no_others_are_imported(site):
     table = site.folder / "mimic.csv"
-    codes = write_table(outside("patients/mimic-iv-demo-csv"), table)
+    data = outside("patients/mimic-iv-demo-csv")
+    codes = write_table(data, table)
     summary = site.run(table, code_map=load_code_map(codes))
     creatinines = [stored for stored in site.contents() if stored[2] == "creatinine"]
-    assert len(creatinines) + summary.unchanged >= 1841 >= len(creatinines)
+    labs = csv.DictReader(gzip.decompress((data / "labevents.csv.gz").read_bytes()).decode().splitlines())
+    blood = [lab for lab in labs if lab["itemid"] == "50912"]
+    assert len(creatinines) == len({(lab["subject_id"], lab["charttime"], lab["valuenum"]) for lab in blood})
     assert max(stored[6] or 0 for stored in creatinines) == 11
     assert dict(summary.unknown_tests)["51082"] == 56

@@ -87,8 +87,8 @@ def _found(resource: object, url: str, place: str, neighbours: Mapping[str, Foun
 
 def _kind(resource: object, place: str) -> str:
     kind = resource.get("resourceType") if isinstance(resource, Mapping) else None
-    if not isinstance(kind, str) or not re.fullmatch("[A-Z][A-Za-z]{1,60}", kind):
-        raise MalformedResourceError("not a FHIR resource: it has no resourceType", place)
+    if not isinstance(kind, str) or not re.fullmatch("[A-Z][a-z][A-Za-z]{1,60}", kind):
+        raise MalformedResourceError("not a FHIR resource: its resourceType is missing or misspelt", place)
     return kind
 
 

@@ -25,7 +25,7 @@ class JsonError(ValueError):
 
 def is_json(file: OpenFile) -> bool:
     named = {".json", ".ndjson", ".jsonl"}.intersection(file.path.suffixes[-2:])
-    return bool(_LOOKS_LIKE_JSON.match(file.head) or (named and b"," not in file.head))
+    return bool(_LOOKS_LIKE_JSON.match(file.head) or named)
 
 
 def read_documents(file: OpenFile) -> Iterator[tuple[str, Any]]:

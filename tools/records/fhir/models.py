@@ -7,10 +7,12 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field,
 from pydantic.alias_generators import to_camel
 
 from tools.records.conditions import Code
+from tools.records.fhir.times import checked
 from tools.records.text import clean
 
 Json = Mapping[str, Any]
 Text = Annotated[str, AfterValidator(clean)]
+Time = Annotated[Text, AfterValidator(checked)]
 
 
 class MalformedResourceError(Exception):
@@ -66,8 +68,8 @@ class Reference(Element):
 
 
 class Period(Element):
-    start: Text = ""
-    end: Text = ""
+    start: Time = ""
+    end: Time = ""
 
 
 class Quantity(Element):
@@ -136,9 +138,9 @@ class Patient(Resource):
     contact: tuple[Contact, ...] = ()
     extension: tuple[Extension, ...] = ()
     gender: Text = ""
-    birth_date: Text = ""
+    birth_date: Time = ""
     deceased_boolean: bool = False
-    deceased_date_time: Text = ""
+    deceased_date_time: Time = ""
 
 
 class Component(Element):
@@ -152,9 +154,9 @@ class Component(Element):
 class Observation(Resource, Component):
     """Also a DiagnosticReport, whose `result` is a panel's `hasMember`."""
 
-    effective: Text = Field("", validation_alias=AliasChoices("effectiveDateTime", "effectiveInstant"))
+    effective: Time = Field("", validation_alias=AliasChoices("effectiveDateTime", "effectiveInstant"))
     effective_period: Period = Period()
-    issued: Text = ""
+    issued: Time = ""
     specimen: Reference | tuple[Reference, ...] = ()
     component: tuple[Component, ...] = ()
     members: tuple[Reference, ...] = Field((), validation_alias=AliasChoices("hasMember", "result"))
@@ -174,10 +176,10 @@ class Problem(Resource):
     code: Concept = Concept()
     clinical_status: Concept = Concept()
     verification_status: Concept = Concept()
-    onset_date_time: Text = ""
+    onset_date_time: Time = ""
     onset_period: Period = Period()
-    recorded_date: Text = ""
-    abatement_date_time: Text = ""
+    recorded_date: Time = ""
+    abatement_date_time: Time = ""
     abatement_period: Period = Period()
     abatement_string: Text = ""
     abatement_age: Quantity | None = None
@@ -186,7 +188,7 @@ class Problem(Resource):
 
 class Procedure(Resource):
     code: Concept = Concept()
-    performed_date_time: Text = ""
+    performed_date_time: Time = ""
     performed_period: Period = Period()
 
 
@@ -231,7 +233,7 @@ class Order(Resource):
     do_not_perform: bool = False
     code: Concept = Field(Concept(), validation_alias=AliasChoices("medicationCodeableConcept", "code"))
     medication_reference: Reference = Reference()
-    written: Text = Field(
+    written: Time = Field(
         "", validation_alias=AliasChoices("effectiveDateTime", "authoredOn", "dateAsserted")
     )
     period: Period = Field(Period(), validation_alias=AliasChoices("effectivePeriod", "occurrencePeriod"))

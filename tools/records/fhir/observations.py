@@ -27,7 +27,7 @@ def read_observation(
     found: Found,
     resource: models.Observation,
     code_map: CodeMap,
-    zone: tzinfo | None,
+    zone: tzinfo,
     reported: int | None = None,
 ) -> Content:
     period = resource.effective_period

@@ -14,7 +14,7 @@ _SEXES: dict[str, Sex] = {"female": "female", "male": "male"}
 _NOT_RECORD_NUMBERS = ("ss", "dl", "ppn", "tax", "sb")
 
 
-def read_patient(resource: models.Patient, patient_id: str, source: str, zone: tzinfo | None) -> Patient:
+def read_patient(resource: models.Patient, patient_id: str, source: str, zone: tzinfo) -> Patient:
     """The name in use comes first in `names`, and the record number first in `numbers`."""
     contacts, extensions = resource.contact, resource.extension
     names = [

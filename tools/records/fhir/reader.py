@@ -46,7 +46,7 @@ _NOT_DIALYSIS = Content(skipped="procedures and orders other than dialysis")
 class Reader:
     code_map: CodeMap
     source: str
-    zone: tzinfo | None = None
+    zone: tzinfo = UTC
 
     def read(self, found: Found) -> Entry | None:
         """None for a type that is not used. Raises MalformedResourceError."""

@@ -15,7 +15,7 @@ from tools.records.codes import LOINC_SHAPE, Meaning
 from tools.records.facts import UNDATED, Standing, instant, moment
 from tools.records.files import OpenFile, RefusedFileError, open_file
 from tools.records.options import DateOrder, ImportOptions
-from tools.records.persons import Subject, disagree, filled_in
+from tools.records.persons import Subject
 from tools.records.record import Comparator, Flaw, LabTest, Patient
 from tools.records.schema import SOURCE
 from tools.records.sheets import Layout, Sheet, read_sheets
@@ -44,6 +44,7 @@ _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _AS_TEXT = re.compile(r"""="(.*)"|'(.*)""")
 _LONGEST_ID = 200
 _REMEMBERED = 50_000
+_PATIENTS_REMEMBERED = 300_000
 
 
 class TableRow(NamedTuple):
@@ -113,21 +114,18 @@ class _SheetReader:
         self._meaning = lru_cache(_REMEMBERED)(self._read_meaning)
         self._value = lru_cache(_REMEMBERED)(self._read_value)
         self._time = lru_cache(_REMEMBERED)(self._read_time)
-        self._ids: dict[tuple[str, ...], str] = {}
-        self._patients: dict[str, Subject] = {}
-        self._zoneless = (
-            f"results whose times have no zone, read as {options.timezone or 'local time'} (--timezone)"
-        )
+        self._met: set[str] = set()
+        self._now = instant(datetime.now(UTC))
+        self._zoneless = f"results whose times have no zone, read as {options.timezone} (see --timezone)"
 
     def read(self, number: int, cells: list[str]) -> Iterator[TableRow | Subject]:
         width, given = self._sheet.width, len(cells)
-        filled = sum(1 for cell in cells if cell.strip()) if given != width else None
         if given > width and any(map(str.strip, cells[width:])):
             raise _RowError("has more cells than the header; a cell that holds the separator needs quotes")
         cells += [""] * max(width + 1 - given, 1)
         place = self._sheet.place(number)
         test, unit_or_reason, label = self._meaning(*self._test_cells(cells))
-        if given < self._needed and (test or (filled or 0) > 2):
+        if given < self._needed and (test or sum(map(bool, cells)) > 2):
             raise _RowError("has fewer cells than the header; the file may be cut short")
         if test is None:
             if any(map(clean, cells)):
@@ -139,7 +137,10 @@ class _SheetReader:
         )
         at, zoneless = self._time(*self._time_cells(cells))
         who = self._patient_cells(cells)
-        if who not in self._ids:
+        if (account := "\0".join(who)) not in self._met:
+            if len(self._met) == _PATIENTS_REMEMBERED:
+                self._met.clear()
+            self._met.add(account)
             yield self._meet(who, at, place)
         if at == UNDATED:
             flaw = flaw or "no_date"
@@ -148,9 +149,11 @@ class _SheetReader:
             self._tally.skip("cancelled or entered in error", place)
         elif flaw:
             self._tally.flag(test, flaw, place)
+        elif at > self._now:
+            self._tally.caution("results dated in the future, which no answer sees until then", place)
         elif zoneless:
             self._tally.caution(self._zoneless, place)
-        yield TableRow(self._ids[who], test, at, entry, standing, value, comparator, flaw, void)
+        yield TableRow(_unwrapped(who[0]), test, at, entry, standing, value, comparator, flaw, void)
 
     def _read_meaning(self, label: str, code: str, specimen: str) -> tuple[LabTest | None, str, str]:
         """The test and its default unit; or None, why the row is skipped, and a label worth mapping."""
@@ -206,12 +209,7 @@ class _SheetReader:
 
     def _read_time(self, day: str, clock: str) -> tuple[int, bool]:
         """The instant, and whether a time of day was given without a zone."""
-        day, clock = _unwrapped(day), clean(clock)
-        if re.fullmatch(r"\d{3,4}|\d{6}", clock):
-            clock = ":".join(re.findall(r"\d\d", clock.zfill(4)))
-        if day and clock:
-            day = re.sub(r"[T ]00?:00(:00)?$", "", day)
-            day = day if ":" in day else clock if order_shown(clock) or "-" in clock[:5] else f"{day} {clock}"
+        day = _with_clock(_unwrapped(day), clean(clock)) if clock else _unwrapped(day)
         collected = self._moment("collected_at", day)
         if collected is None:
             return UNDATED, False
@@ -241,20 +239,21 @@ class _SheetReader:
             names=tuple(dict.fromkeys(filter(None, (name, f"{given} {family}".strip())))),
             numbers=(patient_id,),
         )
-        if len(self._ids) >= _REMEMBERED:
-            self._ids.clear()
-            self._patients.clear()
-        if earlier := self._patients.get(patient_id):
-            if disagree(patient, earlier.patient):
-                raise _RowError(f"gives this patient another sex or birth date than {earlier.place} does")
-            patient, place = filled_in(patient, earlier.patient), earlier.place
-        self._ids[who] = patient_id
-        self._patients[patient_id] = Subject(patient, (patient_id,), place)
-        return self._patients[patient_id]
+        return Subject(patient, (patient_id,), place)
+
+
+def _with_clock(day: str, clock: str) -> str:
+    """For a table that has the time of day in a column of its own, or the date there once more."""
+    day = re.sub(r"[T ]00?:00(:00)?$", "", day)
+    if re.fullmatch(r"\d{3,4}|\d{6}", clock):
+        clock = ":".join(re.findall(r"\d\d", clock.zfill(4)))
+    if not day or ":" in day or ":" not in clock:
+        return day
+    return clock if re.match(r"\d+[-/.]\s?\w+[-/.]", clock) else f"{day} {clock}"
 
 
 def _unwrapped(cell: str) -> str:
     """Without the ="0012" or '0012 by which exports keep a spreadsheet from making a number of it."""
     cell = clean(cell)
-    match = _AS_TEXT.fullmatch(cell)
+    match = cell.startswith(("=", "'")) and _AS_TEXT.fullmatch(cell)
     return (match[1] or match[2] or "") if match else cell

@@ -42,8 +42,8 @@ class RowWriter:
         self._written = False
 
     def write(self, batch: Sequence[TableRow | Subject]) -> None:
-        patients = {item.patient.id: item for item in batch if isinstance(item, Subject)}
-        self._tally.added["patients in lab tables"] += self._subjects.write(list(patients.values()), "table")
+        patients = [item for item in batch if isinstance(item, Subject)]
+        self._tally.added["patients in lab tables"] += self._subjects.write(patients, "table")
         rows = [item for item in batch if isinstance(item, TableRow)]
         standing = [row for row in rows if not row.hidden]
         added = self._insert(standing)

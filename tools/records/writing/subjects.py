@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
@@ -35,9 +36,15 @@ _JOIN_PERSONS = text("""
 
 
 class DifferentPatientError(Exception):
-    """An id that is on file has come with another sex or birth date."""
+    """One id has come with two sexes or birth dates."""
 
-    def __init__(self, place: str) -> None:
+    def __init__(self, place: str, earlier_place: str = "") -> None:
+        super().__init__(
+            f"gives this patient another sex or birth date than {earlier_place} does"
+            if earlier_place
+            else "this patient id has another sex or birth date, on file or earlier in this import. "
+            "If it is the same person and this is right, add --update-patients"
+        )
         self.place = place
 
 
@@ -54,24 +61,30 @@ class SubjectWriter:
         self._changed = False
 
     def write(self, arrivals: Sequence[Subject], known_from: KnownFrom) -> int:
-        """Returns how many are new. Their ids are distinct."""
-        on_file = self._on_file(arrival.patient.id for arrival in arrivals)
-        changed = []
+        """Returns how many are new."""
+        on_file = self._on_file({arrival.patient.id for arrival in arrivals})
+        latest: dict[str, Subject] = {}
         for arrival in arrivals:
             patient = arrival.patient
+            if earlier := latest.get(patient.id):
+                if disagree(patient, earlier.patient):
+                    raise DifferentPatientError(arrival.place, earlier.place)
+                patient = filled_in(earlier.patient, patient)
             # A later FHIR Patient is its own correction; a table has no way to say that it is one.
-            rivals = [on_file.get((patient.id, "table")), on_file.get((patient.id, "fhir"))]
-            rivals = rivals[:1] if known_from == "fhir" else rivals
+            tabled = on_file.get((patient.id, "table"))
+            rivals = [tabled] if known_from == "fhir" else [tabled, on_file.get((patient.id, "fhir"))]
             if not self._update_patients and any(rival and disagree(patient, rival) for rival in rivals):
                 raise DifferentPatientError(arrival.place)
-            earlier = on_file.get((patient.id, known_from))
-            if earlier and known_from == "table":
-                patient = filled_in(patient, earlier)
-            if patient != earlier or known_from == "fhir":
-                changed.append(arrival._replace(patient=patient))
-        if changed:
+            if tabled and known_from == "table":
+                patient = replace(filled_in(patient, tabled), names=filled_in(tabled, patient).names)
+            latest[patient.id] = arrival._replace(patient=patient)
+        if changed := [
+            arrival
+            for patient_id, arrival in latest.items()
+            if known_from == "fhir" or arrival.patient != on_file.get((patient_id, known_from))
+        ]:
             self._replace(changed, known_from)
-        return sum((arrival.patient.id, known_from) not in on_file for arrival in arrivals)
+        return sum((patient_id, known_from) not in on_file for patient_id in latest)
 
     def write_references(self, named: Iterable[str]) -> None:
         bare = [subject for subject in named if subject.startswith(BY_NUMBER)]
