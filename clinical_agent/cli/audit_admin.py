@@ -268,24 +268,13 @@ def _verify_bundle(file: Path, key: Path | None) -> None:
 
 
 def _verify_answer(file: Path, key: Path | None) -> None:
-    from pydantic import ValidationError
-
     from audit.errors import VerificationError
     from audit.events import Receipt
     from audit.keys import read_public_keys
     from audit.proofs import check_receipt, open_receipt
-    from clinical_agent.agent.answer import Answer
     from clinical_agent.review.past_run import PastRun
 
-    try:
-        with file.open("rb") as opened:
-            saved = Answer.model_validate(json.loads(opened.read(_LONGEST_ANSWER)))
-    except json.JSONDecodeError as error:
-        raise RefusedError(
-            f"{file}, line {error.lineno}: this is neither a bundle nor a saved answer."
-        ) from None
-    except (ValidationError, UnicodeDecodeError, RecursionError):
-        raise RefusedError(f"{file} is neither a bundle nor an answer saved with `ask --json`.") from None
+    saved = _read_answer(file)
     if saved.receipt is None:
         raise RefusedError(f"The answer in {file} has no receipt.")
     receipt = Receipt(**saved.receipt.model_dump())
@@ -306,6 +295,24 @@ def _verify_answer(file: Path, key: Path | None) -> None:
     )
     if logged:
         show("The file's findings and kidney values are the logged ones. Wording and dates are not compared.")
+
+
+def _read_answer(file: Path) -> "Answer":
+    from pydantic import ValidationError
+
+    from clinical_agent.agent.answer import Answer
+
+    try:
+        with file.open("rb") as opened:
+            return Answer.model_validate(json.loads(opened.read(_LONGEST_ANSWER)))
+    except json.JSONDecodeError as error:
+        cause = f"line {error.lineno} is not JSON ({error.msg})"
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc'])) or 'the file'}: {first['msg']}"
+    except (ValueError, RecursionError):
+        cause = "it is not readable JSON"
+    raise RefusedError(f"{file} is neither a bundle nor an answer as `ask --json` printed it; {cause}.")
 
 
 def _decision(answer: "Answer") -> object:
