@@ -1,6 +1,7 @@
 """Builds the object graph from the settings. Each part is made when first used."""
 
 from contextlib import AsyncExitStack, ExitStack
+from datetime import timedelta
 from functools import cached_property, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Self
@@ -15,6 +16,7 @@ from clinical_agent.agent.planner import PlannerFactory
 from clinical_agent.api_keys import ApiKeys
 from clinical_agent.errors import SetupError
 from clinical_agent.planners.protocol import PROTOCOL
+from clinical_agent.presence import THIS_PROCESS, Presence
 from clinical_agent.privacy.masker import Masker
 from clinical_agent.privacy.sealing import Keyring
 from clinical_agent.privacy.site import load_site_masking
@@ -31,12 +33,16 @@ from tools.records.store import ImportedRecords
 from tools.values import Policy
 
 if TYPE_CHECKING:
+    from clinical_agent.hooks.services import CdsServices
+    from clinical_agent.hooks.tokens import EhrTokens
     from clinical_agent.models.spending import Spending
     from clinical_agent.planners.strategies import ModelStrategies
     from clinical_agent.review.disclosures import Disclosures
     from clinical_agent.review.reruns import Reruns
     from clinical_agent.review.reviews import Reviews
     from clinical_agent.review.traces import Traces
+    from clinical_agent.signin.oidc import Provider
+    from clinical_agent.signin.sessions import Sessions
 
 
 class App:
@@ -63,7 +69,11 @@ class App:
     def prepare(self) -> None:
         """Build and validate all that a server needs, so that a fault shows at start-up."""
         self.rulebook.all()
-        _ = self.service, self.api_keys, self.traces
+        _ = self.cds_services, self.ehr_tokens
+        for engine in (self.audit_engine, self.site_engine):
+            database.limit_lock_waits(engine)
+        self._closing.enter_context(self.presence.held(THIS_PROCESS))
+        _ = self.service, self.api_keys, self.traces, self.identity_provider
 
     @cached_property
     def audit_engine(self) -> Engine:
@@ -90,12 +100,32 @@ class App:
         return log
 
     @cached_property
+    def presence(self) -> Presence:
+        return Presence(self.settings.home / "servers")
+
+    @cached_property
     def reader(self) -> AuditReader:
         return AuditReader(self.audit_engine)
 
     @cached_property
     def api_keys(self) -> ApiKeys:
         return ApiKeys(self.site_engine, self.log)
+
+    @cached_property
+    def sessions(self) -> "Sessions":
+        from clinical_agent.signin.sessions import Sessions
+
+        return Sessions(self.site_engine, self.log, timedelta(minutes=self.settings.session_minutes))
+
+    @cached_property
+    def identity_provider(self) -> "Provider | None":
+        if not self.settings.oidc_issuer:
+            return None
+        from clinical_agent.signin.oidc import Provider
+
+        provider = Provider(self.settings)
+        self._clients.push_async_callback(provider.aclose)
+        return provider
 
     @cached_property
     def rulebook(self) -> Rulebook:
@@ -194,7 +224,13 @@ class App:
 
         shows_thoughts = self.settings.show_thoughts == "everyone"
         return Traces(
-            self.reader, self.log, self.keyring, self.masker, self.settings.timeout_s, shows_thoughts
+            self.reader,
+            self.log,
+            self.keyring,
+            self.masker,
+            self.settings.timeout_s,
+            shows_thoughts,
+            self.presence,
         )
 
     @cached_property
@@ -214,6 +250,22 @@ class App:
         from clinical_agent.review.disclosures import Disclosures
 
         return Disclosures(self.service, self.audit_engine)
+
+    @cached_property
+    def cds_services(self) -> "CdsServices":
+        from clinical_agent.hooks.charts import Charts
+        from clinical_agent.hooks.services import CdsServices
+        from tools.records import fhir_server, schema
+
+        is_live = bool(self.settings.fhir_url)
+        charts = Charts(self.records, fhir_server.SOURCE if is_live else schema.SOURCE, is_live)
+        return CdsServices(self.service, self.reviews, charts, self.code_map)
+
+    @cached_property
+    def ehr_tokens(self) -> "EhrTokens":
+        from clinical_agent.hooks.tokens import EhrTokens
+
+        return EhrTokens(self.settings.cds_issuers, self.site_engine)
 
     @cached_property
     def _rule_names(self) -> DrugNames:

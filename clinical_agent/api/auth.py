@@ -10,6 +10,7 @@ from clinical_agent.api.rate_limit import RateLimit
 from clinical_agent.app import App
 from clinical_agent.caller import Caller, Role
 from clinical_agent.errors import ForbiddenError
+from clinical_agent.signin.oidc import ProviderError, TokenError
 
 ANONYMOUS = "anonymous"
 
@@ -31,6 +32,9 @@ def throttle(request: Request, name: str) -> None:
 
 
 async def authenticate(request: Request, token: str) -> Caller | None:
+    # A signed token has dots between its parts, and a key has none.
+    if "." in token:
+        return await _person_of(request, token)
     keys = app_of(request).api_keys
     key = keys.recently_seen(token) or await asyncio.to_thread(keys.find, token)
     if key is None:
@@ -39,11 +43,26 @@ async def authenticate(request: Request, token: str) -> Caller | None:
     return key.caller(address_of(request))
 
 
+async def _person_of(request: Request, token: str) -> Caller | None:
+    provider = app_of(request).identity_provider
+    if provider is None:
+        return None
+    try:
+        caller = await provider.bearer(token, address_of(request))
+    except TokenError:
+        return None
+    except ProviderError as error:
+        raise HTTPException(503, str(error)) from None
+    throttle(request, f"person {caller.name}")
+    return caller
+
+
 class Require(HTTPBearer):
-    """A dependency that gives the caller. It is the security scheme too, which saves resolving a second one."""
+    """A dependency that gives the caller. As the security scheme too, it saves resolving a second one."""
 
     def __init__(self, *roles: Role) -> None:
-        super().__init__(scheme_name="Bearer", description="An API key from `clinical-agent keys create`.")
+        description = "An API key from `clinical-agent keys create`, or the identity provider's token."
+        super().__init__(scheme_name="Bearer", description=description)
         self.roles = frozenset(roles)
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]

@@ -8,24 +8,29 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from clinical_agent import logs
-from clinical_agent.api import compliance, health, problems, queries, reviews, runs
+from clinical_agent.api import compliance, health, hooks, metrics, problems, queries, reviews, runs
 from clinical_agent.api.gate import Gate
 from clinical_agent.api.rate_limit import RateLimit
 from clinical_agent.app import App
 from clinical_agent.settings import Settings
+from clinical_agent.web import pages
 
 _YOUNG_OBJECTS = 20_000
 
 
 def create_api(app: App) -> FastAPI:
+    figures = metrics.Metrics()
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with app:
             app.prepare()
+            app.service.watcher = figures
             # What start-up loaded lives for good, so the collector need not walk it again.
             gc.freeze()
             gc.set_threshold(_YOUNG_OBJECTS)
-            yield
+            with figures.serving():
+                yield
 
     api = FastAPI(
         title="clinical-agent",
@@ -36,12 +41,16 @@ def create_api(app: App) -> FastAPI:
         redoc_url=None,
     )
     api.state.app = app
+    api.state.metrics = figures
     api.state.rate_limit = RateLimit(app.settings.rate_limit)
     for router in (queries.router, runs.router, reviews.router, compliance.router):
         api.include_router(router, responses=problems.documented(400, 401, 403, 413, 422, 429, 503))
     api.include_router(health.router)
+    api.include_router(hooks.router)
+    api.include_router(metrics.router)
     problems.install(api)
-    api.add_middleware(Gate)
+    pages.install(api)
+    api.add_middleware(Gate, metrics=figures)
     return api
 
 

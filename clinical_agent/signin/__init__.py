@@ -1,0 +1,1 @@
+"""Who a person is: OpenID Connect, and the sessions that a browser holds."""

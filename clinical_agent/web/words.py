@@ -1,0 +1,52 @@
+"""Codes, times and numbers as the pages word them."""
+
+import re
+import tomllib
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from clinical_agent.agent.wording import Wording
+
+WORDS: dict[str, dict[str, str]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+
+_HANGUL = re.compile("[가-힣]")
+
+
+def name(code: str) -> str:
+    return WORDS["name"].get(code) or capital(re.sub("[._]", " ", code))
+
+
+def capital(text: str) -> str:
+    """Leaves a word such as eGFR as it is."""
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
+
+
+def language_of(text: str | None) -> str:
+    return "ko" if text and _HANGUL.search(text) else "en"
+
+
+def day(moment: date, language: str = "en") -> str:
+    if language == "ko":
+        return f"{moment.year}. {moment.month}. {moment.day}."
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def minute(moment: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{day(moment)}, {moment:%H:%M} UTC"
+
+
+def ago(days: int, words: Wording) -> str:
+    return words.say("text", {0: "same_day", 1: "day_before"}.get(days, "days_before"), days=days)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+
+
+def number(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
