@@ -1,0 +1,1 @@
+"""CDS Hooks 2.0: advice inside the EHR, at the moment of ordering."""
