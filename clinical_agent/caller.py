@@ -35,7 +35,7 @@ class Caller:
         return replace(self, on_behalf_of=checked_name(person)) if person else self
 
     def asked(self, actor: str) -> bool:
-        """Whether a run logged under `actor` is this caller's own. An application owns those made through it."""
+        """Whether a run logged under `actor` is this caller's. An application owns those made through it."""
         if self.is_application and not self.on_behalf_of:
             return actor.partition(_VIA)[2] == self.name
         return actor == self.actor

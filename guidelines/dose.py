@@ -45,6 +45,7 @@ class Dose:
     unit: str
     per_day: float | None
     is_daily_total: bool
+    is_single: bool
 
 
 @lru_cache(maxsize=4096)
@@ -66,6 +67,7 @@ def parse_dose(text: str) -> Dose:
         unit=f"mg{slash}{basis}" if base in _MILLIGRAMS else match["unit"],
         per_day=per_day,
         is_daily_total=frequency.startswith("per day"),
+        is_single=frequency == "once",
     )
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from guidelines.ranges import parse_range
-from guidelines.rule import Band, Case, Outcome, Regimen
-from guidelines.vocabulary import Dialysis, Intent, Measure, Sex, caution_of
+from guidelines.rule import WORDS, Band, Case, Outcome, Regimen
+from guidelines.vocabulary import Dialysis, Intent, Measure, Sex, caution_of, prohibits
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +49,7 @@ def judge(regimen: Regimen, intent: Intent, facts: Facts) -> Ruling:
     holding: list[Outcome] = [case for case, holds in tested if holds]
     if outcome is None:
         prohibition = max(holding, key=_caution, default=None)
-        if prohibition and prohibition.verdict == "contraindicated":
-            return Ruling(prohibition, measure)
-        return Ruling(prohibition if _prohibits(prohibition) else None, measure, lacking=(measure,))
+        return Ruling(prohibition if _prohibits(prohibition) else None, measure)
     outcome = max([*holding, outcome], key=_caution)
     open_cases = tuple(
         case for case, holds in tested if holds is None and _caution(case) >= _caution(outcome)
@@ -72,8 +70,10 @@ def dialysis_outcome(regimen: Regimen, dialysis: Dialysis) -> Outcome | None:
 
 def _deciding_measure(regimen: Regimen, values: Mapping[str, float]) -> Measure:
     """Either clearance will do only where the label gives no figure for the measure."""
-    has_figures = len({band.range for band in regimen.band}) > 1 and not regimen.words
-    if regimen.measure in values or has_figures:
+    if regimen.measure in values:
+        return regimen.measure
+    ours = {WORDS[word] + nudge for word in regimen.words for nudge in (-1, 0)}
+    if any(not ours.issuperset(parse_range(band.range).limits) for band in regimen.band):
         return regimen.measure
     either: tuple[Measure, ...] = ("egfr", "crcl")
     return next((measure for measure in either if measure in values), regimen.measure)
@@ -99,7 +99,7 @@ def _holds(case: Case, values: Mapping[str, float], sex: Sex | None) -> bool | N
 
 
 def _prohibits(outcome: Outcome | None) -> bool:
-    return outcome is not None and caution_of(outcome.verdict) >= caution_of("avoid")
+    return outcome is not None and prohibits(outcome.verdict)
 
 
 def _caution(outcome: Outcome) -> int:

@@ -86,7 +86,7 @@ class Band(Outcome):
 
 
 class Case(Outcome):
-    """Replaces the band when all its conditions hold, or `at_least` that many, unless the band is stricter."""
+    """Replaces a band that is no stricter, when all its conditions hold, or `at_least` that many."""
 
     egfr: RangeText | None = None
     crcl: RangeText | None = None

@@ -35,5 +35,9 @@ def caution_of(verdict: Verdict) -> int:
     return -VERDICTS.index(verdict)
 
 
+def prohibits(verdict: Verdict) -> bool:
+    return verdict in ("contraindicated", "avoid")
+
+
 def most_cautious(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=caution_of)

@@ -14,7 +14,7 @@ _HISTORY = 4
 
 
 class Lookup(Value):
-    """`results` gives each test's deciding value first. The three lists of text are free text from the record."""
+    """`results` gives each test's deciding value first. `texts` are free text from the record."""
 
     tool: Literal["lab_lookup"] = "lab_lookup"
     age: Age | None = None

@@ -28,7 +28,8 @@ def outcome_text(outcome: Outcome, words: Wording) -> str:
 def regimen_notes(rule: Rule, regimen: Regimen, words: Wording) -> str:
     """What holds in every band."""
     readings = (words.say("advice", "our_reading", word=word, limit=WORDS[word]) for word in regimen.words)
-    levels = words.say("advice", "levels") if rule.dosed_by_levels else ""
+    is_said = any("level" in (each.note or "") for each in rule.regimen)
+    levels = words.say("advice", "levels") if rule.dosed_by_levels and not is_said else ""
     return sentences([words.either(regimen.note, regimen.note_ko), levels, *readings])
 
 
@@ -36,7 +37,8 @@ def table_text(regimen: Regimen, words: Wording) -> str:
     """The whole regimen, a line for each outcome."""
     rows: list[tuple[str, Outcome]] = []
     for band in regimen.band:
-        label = words.term("any") if band.range == "any" else f"{words.term(regimen.measure)} {band.range}"
+        span = "-".join(dict.fromkeys(band.range.split("-")))
+        label = words.term("any") if span == "any" else f"{words.term(regimen.measure)} {span}"
         rows.append((f"{label}, {words.term(band.intent)}" if band.intent else label, band))
     rows += [(conditions_text(case, words), case) for case in regimen.case]
     rows += [

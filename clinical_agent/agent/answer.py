@@ -43,6 +43,7 @@ class Finding(Value):
     citations: tuple[Citation, ...] = ()
     form: str | None = None
     route_assumed: bool = False
+    stands_for: str | None = Field(default=None, description="The class that was asked about, if any.")
     measure: Measure | None = None
     value: float | None = Field(default=None, description="The value of `measure` that was judged.")
     thresholds: tuple[float, ...] = Field(default=(), description="Where the rule's bands meet.")

@@ -7,7 +7,7 @@ from clinical_agent.agent.findings import joined, judge_drug, strictest
 from clinical_agent.agent.ruling import Judged
 from clinical_agent.agent.wording import Wording, wording
 from clinical_agent.question.reading import AskedDrug
-from guidelines.vocabulary import Intent, caution_of
+from guidelines.vocabulary import Intent, caution_of, prohibits
 from tools.kidney.function import KidneyFunction
 from tools.values import Concern, Measurement
 
@@ -29,7 +29,7 @@ def alternatives_wanted(evidence: Evidence) -> dict[AskedDrug, tuple[str, ...]]:
     return {
         asked: others
         for asked, judged in zip(evidence.asked, judge_asked(evidence), strict=True)
-        if (cited := evidence.rules.get(asked.drug)) and caution_of(strictest(judged)) >= caution_of("avoid")
+        if (cited := evidence.rules.get(asked.drug)) and prohibits(judged.findings[0].verdict)
         if (others := tuple(other for other in cited.rule.alternatives if other not in asked_for))
     }
 
@@ -78,7 +78,7 @@ def assess(evidence: Evidence) -> Answer:
 
 
 def _alternatives(evidence: Evidence) -> list[Judged]:
-    """Each is judged by its own rule, for the use that the first drug was wanted for. The mildest come first."""
+    """Each is judged by its own rule, for the use that the first drug was wanted for; mildest first."""
     judged: dict[str, Judged] = {}
     active = {order.drug for order in evidence.background.active}
     for asked, others in alternatives_wanted(evidence).items():
@@ -94,7 +94,7 @@ def _alternatives(evidence: Evidence) -> list[Judged]:
 
 def _uses(asked: AskedDrug, evidence: Evidence) -> tuple[str, ...]:
     findings: tuple[Finding, ...] = judge_asked(evidence)[evidence.asked.index(asked)].findings
-    ruled_out = [each for each in findings if caution_of(each.verdict) >= caution_of("avoid")]
+    ruled_out = [each for each in findings if prohibits(each.verdict)]
     cited = evidence.rules[asked.drug]
     everything = cited.rule.regimen[0].indications if cited else ()
     return tuple(filter(None, (finding.indication for finding in ruled_out))) or everything

@@ -36,8 +36,10 @@ def _kinds(proposed: ProposedDose, outcome: Outcome, intent: Intent) -> tuple[Do
     if outcome.verdict == "no_adjustment":
         # The usual doses shown here are not all that the label allows.
         return ("maximum",)
-    ceiling: DoseKind = "maximum" if outcome.maximum else "maintenance"
-    return (ceiling, "starting") if intent == "start" else (ceiling,)
+    if intent == "start" and outcome.starting:
+        return ("maximum", "starting")
+    # Where there is a maximum, the label allows a rise beyond the maintenance dose.
+    return ("maximum",) if outcome.maximum else ("maintenance",)
 
 
 def _exceeds(proposed: ProposedDose, limit: Dose, weight_kg: float | None) -> bool | None:
@@ -50,6 +52,8 @@ def _exceeds(proposed: ProposedDose, limit: Dose, weight_kg: float | None) -> bo
     elif proposed.unit != limit.unit:
         return None
     if amount > allowed and not proposed.is_daily_total:
+        return True
+    if limit.is_single and proposed.per_day and not proposed.is_loading:
         return True
     daily = amount if proposed.is_daily_total else amount * proposed.per_day if proposed.per_day else None
     if daily is None or limit.per_day is None:

@@ -8,7 +8,7 @@ from tools.values import WarningCode
 
 
 def after_handover(answer: Answer, stop: Stop) -> Answer:
-    """The protocol's answer, given in a model's place. What only the model might have read goes to a person."""
+    """The protocol's answer in a model's place. What only the model might have read goes to a person."""
     words = wording(answer.language)
     is_outage = stop.reason in ("unavailable", "refused", "budget", "deadline")
     code: WarningCode = "model_unavailable" if is_outage else "model_overruled"

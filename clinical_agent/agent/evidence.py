@@ -37,6 +37,7 @@ class Evidence:
     passages: Mapping[str, Passage] = field(default_factory=dict)
     searched_text: bool = False
     background: Background = field(default_factory=Background)
+    named_by_model: tuple[str, ...] = ()
 
     def after(self, turn: Turn) -> "Evidence":
         turns = (*self.turns, turn)
@@ -77,6 +78,10 @@ class Evidence:
             named += [drug for drug in taking if drug.drug not in listed]
         return tuple(dict.fromkeys(named))
 
+    @cached_property
+    def retrieved(self) -> frozenset[str]:
+        return frozenset((*(cited.id for cited in self.rules.values() if cited), *self.passages))
+
     def about(self, drug: str) -> tuple[str, ...]:
         """The ids retrieved in this run that are about a drug or its ingredients."""
         names = (drug, *self.vocabulary.names.ingredients(drug))
@@ -85,7 +90,7 @@ class Evidence:
 
 
 def once_per_evidence(function: Callable[[Evidence], _T]) -> Callable[[Evidence], _T]:
-    """Keeps a pure function's result on the evidence, as a planner and the check ask the same things of it."""
+    """Keeps a pure function's result on the evidence, as a planner and the check ask the same of it."""
 
     @wraps(function)
     def kept(evidence: Evidence) -> _T:

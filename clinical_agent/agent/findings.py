@@ -10,7 +10,7 @@ from clinical_agent.agent.wording import Wording, wording
 from clinical_agent.question.reading import AskedDrug
 from guidelines.rulebook import CitedRule
 from guidelines.selection import Selection, select
-from guidelines.vocabulary import Verdict, caution_of, most_cautious
+from guidelines.vocabulary import Verdict, caution_of, most_cautious, prohibits
 from tools.kidney.function import KidneyFunction
 
 # Stands in when the record could not be read, so that rules still show their tables.
@@ -20,6 +20,9 @@ _NOTHING_KNOWN = KidneyFunction(lacking=("creatinine",))
 def judge_drug(asked: AskedDrug, evidence: Evidence) -> Judged:
     words = wording(evidence.reading.language)
     judged = _with_allergy(_by_kidneys(asked, evidence, words), asked, evidence, words)
+    if asked.group:
+        findings = tuple(each.model_copy(update={"stands_for": asked.group}) for each in judged.findings)
+        judged = replace(judged, findings=findings)
     if asked.misspelt:
         text = words.say("warning", "spelling", typed=asked.misspelt, drug=asked.drug)
         return _warned(judged, AnswerWarning(code="spelling", drug=asked.drug, text=text))
@@ -64,8 +67,9 @@ def _by_rule(asked: AskedDrug, cited: CitedRule, evidence: Evidence, words: Word
     judged = joined(each)
     if selection.uncovered:
         return _uncovered(asked, judged, selection, words)
-    findings = sorted(judged.findings, key=lambda finding: -caution_of(finding.verdict))
-    if not asked.indications and len({(finding.verdict, finding.advice) for finding in findings}) == 1:
+    findings = list(judged.findings)
+    outcomes = {(each.verdict, prohibits(each.verdict) or each.advice) for each in findings}
+    if not asked.indications and len(outcomes) == 1:
         is_one_of_several = len(findings) == 1 and len({each.indications for each in cited.rule.regimen}) > 1
         findings = (
             findings[:1] if is_one_of_several else [findings[0].model_copy(update={"indication": None})]
@@ -74,7 +78,7 @@ def _by_rule(asked: AskedDrug, cited: CitedRule, evidence: Evidence, words: Word
 
 
 def _beyond_rules(asked: AskedDrug, each: list[Judged], kidney: KidneyFunction, words: Wording) -> Judged:
-    """No adult dose is shown for a child, and no table for continuous dialysis. A high potassium still counts."""
+    """No adult dose for a child, and no table for continuous dialysis. A high potassium still counts."""
     first = each[0].findings[0]
     potassium = tuple(warning for warning in each[0].warnings if warning.code == "high_potassium")
     text = words.say("advice", "child" if kidney.child else "continuous")
@@ -96,7 +100,7 @@ def _uncovered(asked: AskedDrug, judged: Judged, selection: Selection, words: Wo
     text = words.say("advice", "uncovered", what=what, form=mildest.form)
     if selection.uncovered == "route":
         return _unknown(asked, text, mildest.citations)
-    is_prohibited = caution_of(mildest.verdict) >= caution_of("avoid")
+    is_prohibited = prohibits(mildest.verdict)
     if is_prohibited or (selection.uncovered == "indication" and len(judged.findings) == 1):
         labelled = words.say("advice", "labelled_use", verdict=words.term(mildest.verdict))
         text = advice.sentences([text, labelled, mildest.advice])
@@ -156,7 +160,7 @@ def _with_allergy(judged: Judged, asked: AskedDrug, evidence: Evidence, words: W
 
 def raised(finding: Finding, floor: Verdict, reason: str) -> Finding:
     """A finding made at least as cautious as `floor`. One that becomes a prohibition shows no dose."""
-    if caution_of(finding.verdict) < caution_of("avoid") <= caution_of(floor):
+    if prohibits(floor) and not prohibits(finding.verdict):
         return finding.model_copy(update={"verdict": floor, "advice": reason, "doses": (), "value": None})
     verdict = most_cautious([finding.verdict, floor])
     return finding.model_copy(

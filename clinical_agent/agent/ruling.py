@@ -13,7 +13,7 @@ from guidelines.ranges import parse_range
 from guidelines.rule import Case, Outcome, Regimen
 from guidelines.rulebook import CitedRule
 from guidelines.selection import Choice
-from guidelines.vocabulary import Intent, Verdict, caution_of, most_cautious
+from guidelines.vocabulary import Intent, Verdict, caution_of, most_cautious, prohibits
 from tools.kidney.function import Estimate, KidneyFunction
 from tools.values import Concern, WarningCode
 
@@ -61,19 +61,21 @@ class _Draft:
         self._weigh_potassium(facts, outcome, tests)
         if outcome is None:
             self._lack(ruling.measure)
+            if ruling.measure != "creatinine" and facts.values.keys() & {"egfr", "crcl"}:
+                self.lead.append(words.say("advice", "other_measure", measure=words.term(ruling.measure)))
             table = words.say("advice", "table") + advice.table_text(regimen, words)
             notes = advice.regimen_notes(self.cited.rule, regimen, words)
             text = f"{advice.sentences([*self.lead, table])}\n  {notes}".rstrip()
             return self._finish("unknown", text, ruling, facts, tests, None)
 
-        self._weigh_dialysis(outcome)
+        self._weigh_dialysis()
         self._weigh_open_cases(ruling)
         self._weigh_other_estimates(facts, ruling, outcome)
         comparison = self._weigh_dose(outcome, facts)
         if self.doubtful:
             self.floors.append("caution")
         body = [] if self.withheld else [advice.outcome_text(outcome, words)]
-        if self.doubtful and not self.withheld and caution_of(outcome.verdict) < caution_of("avoid"):
+        if self.doubtful and not (self.withheld or self.missing or prohibits(outcome.verdict)):
             body.append(
                 words.say(
                     "advice", "provisional" if outcome.doses or outcome.verdict == "adjust" else "doubt"
@@ -99,7 +101,7 @@ class _Draft:
         comparison: Literal["within", "exceeds"] | None,
     ) -> Judged:
         regimen, outcome = self.choice.regimen, ruling.outcome
-        doses = outcome.doses if outcome and not self.withheld else ()
+        doses = outcome.doses if outcome and not (self.withheld or self.missing) else ()
         finding = Finding(
             drug=self.asked.drug,
             route=self.choice.route,
@@ -153,7 +155,7 @@ class _Draft:
         elif self.cited.rule.raises_potassium and potassium > HIGH_POTASSIUM:
             self.lead.append(self._warn("high_potassium", "high_potassium", value=potassium))
             self.floors.append("avoid")
-            self.withheld = outcome is not None and caution_of(outcome.verdict) < caution_of("avoid")
+            self.withheld = outcome is not None and not prohibits(outcome.verdict)
         elif any(self._is_over_limit(case, potassium) for case in self.choice.regimen.case):
             self._warn("high_potassium", "potassium_limit", value=potassium)
 
@@ -161,7 +163,7 @@ class _Draft:
         limit = parse_range(case.potassium) if case.potassium and case.intent in (None, self.intent) else None
         return limit is not None and limit.low > 0 and potassium in limit
 
-    def _weigh_dialysis(self, outcome: Outcome) -> None:
+    def _weigh_dialysis(self) -> None:
         dialysis = self.kidney.dialysis
         if dialysis is None:
             return
@@ -175,7 +177,7 @@ class _Draft:
     def _weigh_open_cases(self, ruling: Ruling) -> None:
         """A case that cannot be decided may be the one that applies."""
         open_cases = [case for case in ruling.open_cases if not case.potassium]
-        if not open_cases or (ruling.outcome and caution_of(ruling.outcome.verdict) >= caution_of("avoid")):
+        if not open_cases or (ruling.outcome and prohibits(ruling.outcome.verdict)):
             return
         self.doubtful = True
         for case in open_cases:

@@ -1,6 +1,6 @@
 """Renders the answer's text from its checked fields, and from nothing else."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from clinical_agent.agent.advice import sentences
 from clinical_agent.agent.answer import Answer, Citation, Finding, Input, Kidney
@@ -27,6 +27,15 @@ def render(answer: Answer, pharmacy_contact: str | None) -> str:
         closing(answer, words),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def worst_first(findings: Sequence[Finding]) -> list[Finding]:
+    """By drug. A drug's own findings keep the rule's order, which puts its commonest use first."""
+    worst = {
+        each.drug: caution_of(each.verdict)
+        for each in sorted(findings, key=lambda each: caution_of(each.verdict))
+    }
+    return sorted(findings, key=lambda finding: -worst[finding.drug])
 
 
 def headline(finding: Finding, answer: Answer, words: Wording) -> str:
@@ -57,7 +66,7 @@ def closing(answer: Answer, words: Wording) -> str:
 
 def _decision(answer: Answer, words: Wording, pharmacy_contact: str | None) -> list[str]:
     contact = pharmacy_contact or words.term("pharmacist")
-    findings = sorted(answer.findings, key=lambda finding: -caution_of(finding.verdict))
+    findings = worst_first(answer.findings)
     is_review = answer.topic == "review"
     without_rule = [
         each.drug for each in findings if is_review and each.verdict == "unknown" and not each.citations
@@ -129,10 +138,11 @@ def understood(answer: Answer, words: Wording) -> str:
         details = [
             words.say("text", "assumed", route=route) if route and finding.route_assumed else route,
             finding.form,
+            finding.stands_for and words.say("text", "stands_for", group=finding.stands_for),
             finding.indication and words.indication(finding.indication),
         ]
         what = words.say("text", finding.intent, drug=finding.drug)
-        readings.append(f"{what} ({', '.join(filter(None, details))})" if any(details) else what)
+        readings.append(f"{what} ({'; '.join(filter(None, details))})" if any(details) else what)
     return words.say("text", "understood", reading="; ".join(dict.fromkeys(readings)))
 
 

@@ -4,5 +4,5 @@ from pydantic import ConfigDict, JsonValue
 
 
 def example(**fields: JsonValue) -> ConfigDict:
-    """A body that refuses unknown fields, as a misspelt one would be silently ignored, with an example for the docs."""
+    """Gives the docs an example, and refuses unknown fields so that a misspelt one is not ignored."""
     return ConfigDict(extra="forbid", json_schema_extra={"examples": [fields]})

@@ -41,10 +41,8 @@ async def _demo(clinician: Caller) -> None:
             )
         verified = verify_log(app.log.storage)
         show(f"\nAudit log verified: {verified.size} events, none changed.\n")
-        show(
-            f"The other invented patients. To ask about them:\n\n    export CLINICAL_AGENT_HOME={shlex.quote(str(app.settings.home))}"
-        )
+        home = shlex.quote(str(app.settings.home))
+    show(f"To ask about the other invented patients:\n\n    export CLINICAL_AGENT_HOME={home}")
     for patient in others:
-        show(
-            f"    clinical-agent ask --patient {patient.id} {shlex.quote(patient.question)}  # {patient.shows}"
-        )
+        command = f"clinical-agent ask --patient {patient.id} {shlex.quote(patient.question)}"
+        show(f"    {command}  # {patient.shows}")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from guidelines.vocabulary import Dialysis, Intent, Language, Release, Route, Sex
-from tools.records.record import Comparator, Flaw, LabTest
+from guidelines.vocabulary import Intent, Language, Release, Route
+from tools.records.record import LabTest
 
 Topic = Literal["dosing", "review", "kidney_function", "lab_result", "guidance", "other"]
 
@@ -55,28 +55,3 @@ class Reading:
     conditions: tuple[str, ...] = ()
     allergies: tuple[str, ...] = ()
     taking: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class StatedResult:
-    """In the test's one unit. `days_before` is None when the question gives no time, which means now."""
-
-    test: LabTest
-    value: float
-    comparator: Comparator | None = None
-    days_before: float | None = None
-    is_baseline: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Stated:
-    """Facts typed in the question, read before masking since an age over 89 or a date is masked."""
-
-    age: float | None = None
-    sex: Sex | None = None
-    results: tuple[StatedResult, ...] = ()
-    unusable: tuple[tuple[LabTest, Flaw], ...] = ()
-    dialysis: Dialysis | None = None
-    pregnant: bool = False
-    child: bool = False
-    acute_injury: bool = False

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from clinical_agent.question.labs import find_tests
-from clinical_agent.question.reading import StatedResult
 from clinical_agent.question.text import ends_with, number_in, regex
 from clinical_agent.question.times import PERIOD, TIME, days_before, days_in
 from tools.records.record import Comparator, Flaw, LabTest
 from tools.records.units import UNITS, convert
+from tools.stated import StatedResult
 
 _COMPARATORS: dict[str, Comparator] = {
     **dict.fromkeys(("<", "less than", "lower than", "below", "under", "미만"), "<"),

@@ -5,11 +5,11 @@ from datetime import datetime
 from functools import cache
 from typing import get_args
 
-from clinical_agent.question.reading import Stated
 from clinical_agent.question.results import Results, read_results
 from clinical_agent.question.text import NUMBER_WORDS, ends_with, plain, regex
 from guidelines.phrases import Phrases
 from guidelines.vocabulary import Dialysis, Sex
+from tools.stated import Stated
 
 _OLDEST = 120
 _ADULT = 18

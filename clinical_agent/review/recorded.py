@@ -1,4 +1,4 @@
-"""Stand-ins that give a run what its log says it got: the planner's steps, the search results and the record."""
+"""Stand-ins that give a run what its log says it got: the planner's steps and the search results."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from tools.guideline_search import Found, Search
 
 @dataclass
 class RecordedPlanner:
-    """One planner's turn in a past run. It stops where that one stopped, and hands over to the same successor."""
+    """One planner's part in a past run. It stops where that one did, and has the same successor."""
 
     name: str
     proposals: deque[Step | Failure] = field(default_factory=deque)

@@ -67,10 +67,10 @@ class Reviews:
             raise BadRequestError("An override needs a reason.")
         if run.answer is None:
             raise ConflictError("This run gave no answer.")
-        labels = {"feedback": [outcome]}
+        labels: dict[str, list[str]] = {"feedback": [outcome]}
         if outcome == "overridden":
             reasons = {"overridden", *run.summary.labels.get("queue", ())}
-            labels["queue"] = [next(reason for reason in QUEUE_ORDER if reason in reasons)]
+            labels["queue"] = [next(each for each in QUEUE_ORDER if each in reasons)]
             if "unsafe" not in run.summary.labels.get("review", ()):
                 labels["review"] = ["open"]
         body = {"outcome": outcome, "reason": self._masked(run, reason), "address": caller.address}

@@ -11,10 +11,12 @@ from audit.reading import AuditReader, RunFilter, RunSummary
 from clinical_agent.agent.answer import Answer
 from clinical_agent.caller import Caller
 from clinical_agent.errors import BadRequestError, ForbiddenError
+from clinical_agent.presence import Presence
 from clinical_agent.privacy.masker import Masker, MaskingSession
 from clinical_agent.privacy.sealing import Keyring
 from clinical_agent.review.past_run import PastRun
 from clinical_agent.review.views import Revealed, RunInfo, RunPage, Trace, TraceEvent
+from clinical_agent.run import process_of
 from clinical_agent.sealed import restored
 
 THOUGHT_KINDS = frozenset({"thought", "plan", "model.call"})
@@ -30,6 +32,7 @@ class Traces:
     masker: Masker
     timeout_s: float
     everyone_sees_thoughts: bool
+    presence: Presence
 
     async def load(self, run_id: str) -> PastRun:
         """Unchecked and unlogged: for code that does both itself."""
@@ -112,10 +115,8 @@ class Traces:
         return self.everyone_sees_thoughts or bool(caller.roles & _AUDITORS)
 
     def info(self, run: RunSummary) -> RunInfo:
-        # No server can see another's runs, so an unfinished one counts as running until its deadline.
-        is_over = datetime.now(UTC) - run.started_at > timedelta(seconds=self.timeout_s + _COMMIT_GRACE_S)
         labels = dict(run.labels)
-        (status,) = labels.pop("status", None) or ("interrupted" if is_over else "running",)
+        (status,) = labels.pop("status", None) or ("interrupted" if self._is_cut_off(run) else "running",)
         (channel,) = labels.pop("channel", ("query",))
         return RunInfo(
             run_id=run.id,
@@ -126,6 +127,11 @@ class Traces:
             channel=channel,
             labels=labels,
         )
+
+    def _is_cut_off(self, run: RunSummary) -> bool:
+        """A death on another host cannot be seen, so those runs count as running until their deadline."""
+        is_overdue = datetime.now(UTC) - run.started_at > timedelta(seconds=self.timeout_s + _COMMIT_GRACE_S)
+        return is_overdue or self.presence.has_died(process_of(run.id))
 
     def _restored(self, run: PastRun) -> Answer | None:
         if run.answer is None:

@@ -13,7 +13,9 @@ from tests.guidelines.labels import label_text, numbers_in
 
 FILES = sorted((Path(guidelines.__file__).parent / "library").glob("*.toml"))
 each_rule = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-KIDNEY_WORDS = re.compile(r"renal|kidney|creatinine|clearance|cr\s?cl|cl\s?cr|gfr|ml\s?/\s?min|dialysis", re.I)
+KIDNEY_WORDS = re.compile(
+    r"renal|kidney|creatinine|clearance|cr\s?cl|cl\s?cr|gfr|ml\s?/\s?min|dialysis", re.I
+)
 
 
 def read(path):
