@@ -23,7 +23,7 @@ from tools.records.store import ImportedRecords
 
 END = datetime(2026, 1, 1, tzinfo=UTC)
 YEARS = 10
-LOOKUPS = 1000
+LOOKUPS = 300
 TESTS = [
     ("Creatinine", "mg/dL", 0.5, 4),
     ("Creatinine", "umol/L", 45, 350),
@@ -87,7 +87,7 @@ def main() -> None:
             write_rows(folder / "labs.csv", rows, patients)
             pool = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
             figures = pool.submit(measure, url, folder / "labs.csv", rows, patients).result()
-        print(f"| {arguments.engine} | {figures} |")
+            print(f"| {arguments.engine} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from tools.records.fhir.reader import Reader
 from tools.records.files import OpenFile, RefusedFileError, open_file
 from tools.records.options import ImportOptions
 from tools.records.record import SourceUnavailableError
-from tools.records.schema import SOURCE
+from tools.records.schema import SOURCE, metadata
 from tools.records.summary import ImportSummary, Tally
 from tools.records.tables.reader import read_table
 from tools.records.writing.resources import ResourceWriter
@@ -66,6 +66,9 @@ def import_files(
                 done += path.stat().st_size
             if progress:
                 progress(done)
+        if engine.dialect.name == "postgresql":
+            # The statements below, and every lookup, are planned from the tables' sizes.
+            connection.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")
         rows.apply_revisions()
         subjects.join_persons()
         return tally.summary(len(paths), subjects.count_waiting(resources.records_by_subject))

@@ -114,6 +114,8 @@ class ImportedRecords:
                     return list(cursor.fetchall())
 
                 yield query
+                # A rollback would make psycopg forget its prepared statements, which are slow to plan.
+                connection.commit()
         except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error):
             raise SourceUnavailableError("The database of imported records could not be read.") from None
 
