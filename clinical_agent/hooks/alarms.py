@@ -12,7 +12,7 @@ from clinical_agent.agent.ruling import Judged
 from clinical_agent.hooks.orders import Order
 from clinical_agent.question.reading import AskedDrug, ProposedDose
 from guidelines.indications import covers
-from guidelines.rule import Outcome
+from guidelines.rule import Outcome, Rule
 from guidelines.vocabulary import prohibits
 
 # The gravest first.
@@ -66,16 +66,26 @@ def _cause(finding: Finding, judged: Judged, evidence: Evidence) -> Cause | None
         return "contraindicated" if finding.verdict == "contraindicated" else "avoid"
     if finding.dose_check == "exceeds":
         return "exceeds"
-    if judged.missing and finding.verdict in ("unknown", "adjust") and not finding.doses:
-        return "lacking"
     parts = evidence.vocabulary.parts(finding.drug)
     rules = [cited.rule for part in parts if (cited := evidence.rules.get(part))]
     if rules and evidence.kidney and evidence.kidney.dialysis == "continuous":
         return "continuous"
+    results_matter = any(map(_can_be_broken, rules))
+    is_unjudged = judged.missing and finding.verdict in ("unknown", "adjust") and not finding.doses
+    if is_unjudged and (results_matter or not rules):
+        return "lacking"
     if finding.verdict == "adjust" and finding.dose_check != "within":
         return "adjust"
-    goes_by_results = any(len(each.band) > 1 or each.case for rule in rules for each in rule.regimen)
-    return "unread_results" if goes_by_results and is_unread("results", evidence) else None
+    return "unread_results" if results_matter and is_unread("results", evidence) else None
+
+
+def _can_be_broken(rule: Rule) -> bool:
+    """Where no result could bring a card, the lack of one brings none."""
+    outcomes: list[Outcome] = [each for regimen in rule.regimen for each in (*regimen.band, *regimen.case)]
+    return any(
+        prohibits(each.verdict) or each.verdict == "adjust" or (each.verdict == "caution" and each.maximum)
+        for each in outcomes
+    )
 
 
 def is_unread(part: str, evidence: Evidence) -> bool:
