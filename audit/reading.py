@@ -30,8 +30,7 @@ from audit.sql import pooled
 from audit.tables import bodies, events, run_terms, runs, sources
 
 _DAY = 86_400_000_000
-# Counting this far tells a rare term from a common one, at a cost that does not grow with the log.
-_COMMON = 2000
+_SAMPLE = 100
 _CURSOR = re.compile(r"([0-9]{1,18})-([0-9]{1,18})")
 
 EVENTS = select(events.c.seq, events.c.leaf, bodies.c.body).outerjoin(bodies, bodies.c.seq == events.c.seq)
@@ -39,6 +38,13 @@ EVENTS = select(events.c.seq, events.c.leaf, bodies.c.body).outerjoin(bodies, bo
 _EVENTS_OF_RUN = EVENTS.where(events.c.run == bindparam("run")).order_by(events.c.seq)
 _RUN = select(runs).where(runs.c.id == bindparam("run"))
 _SOURCE = EVENTS.join(sources, sources.c.seq == events.c.seq).where(sources.c.key == bindparam("key"))
+_SAMPLE_START = (
+    select(run_terms.c.started)
+    .where(run_terms.c.name == bindparam("name"), run_terms.c.value == bindparam("value"))
+    .order_by(run_terms.c.started.desc())
+    .offset(_SAMPLE)
+    .limit(1)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,7 +167,7 @@ def _matching(connection: Connection, filter: RunFilter) -> tuple[Select[int, in
     lead: FromClause = run_terms if terms else runs
     query = select(lead.c.started, lead.c.seq)
     if len(terms) > 1:
-        terms.sort(key=lambda term: _rough_count(connection, *term))
+        terms.sort(key=lambda term: _rarity(connection, *term))
     if terms:
         name, value = terms.pop(0)
         query = query.where(lead.c.name == name, lead.c.value == value)
@@ -187,9 +193,9 @@ def _conditions(
     return conditions
 
 
-def _rough_count(connection: Connection, name: str, value: str) -> int:
-    some = select(run_terms.c.seq).where(run_terms.c.name == name, run_terms.c.value == value).limit(_COMMON)
-    return connection.execute(select(func.count()).select_from(some.subquery())).scalar_one()
+def _rarity(connection: Connection, name: str, value: str) -> int:
+    """Lower for a rarer term, whose newest runs reach further back. The cost does not grow with the log."""
+    return connection.scalar(_SAMPLE_START, {"name": name, "value": value}) or 0
 
 
 def _summary(row: Row[*tuple[Any, ...]]) -> RunSummary:

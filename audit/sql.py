@@ -8,7 +8,7 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, count
 from selectors import EVENT_READ, DefaultSelector
 from typing import Any
@@ -112,7 +112,7 @@ def snapshot(engine: Engine) -> Iterator[Sql]:
                 return
             sql.run("BEGIN")
             # SQLite lets any bytes into a text column. They must reach the verifier, not stop it.
-            connection.text_factory = lambda data: data.decode(errors="surrogateescape")
+            connection.text_factory = partial(str, errors="surrogateescape")
             try:
                 yield sql
             finally:
