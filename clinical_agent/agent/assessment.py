@@ -132,18 +132,19 @@ def _missing(evidence: Evidence) -> list[Missing]:
 
 
 def _record_warnings(evidence: Evidence, words: Wording) -> list[AnswerWarning]:
-    """What the calculator would have said, had it run."""
-    lookup = evidence.lookup
-    if evidence.kidney:
-        return []
+    """What the calculator has not said. A later lookup or calculation does not displace any of it."""
+    lookup, kidney = evidence.lookup, evidence.kidney
     if lookup is None:
         return [_warning(Concern(code="incomplete_data", reason="unread_record"), words)]
-    concerns = [Concern(code="incomplete_data", reason=f"unread_{part}") for part in lookup.incomplete]
+    unread = () if kidney else lookup.incomplete
+    concerns = [Concern(code="incomplete_data", reason=f"unread_{part}") for part in unread]
     concerns += [
         Concern(code="incomplete_data", reason=f"unusable_{flaw}", details={"test": test})
-        for test, flaw in lookup.unusable
+        for test, flaw in evidence.unusable
+        if not kidney or (evidence.reading.topic == "lab_result" and test in evidence.reading.tests)
     ]
-    return [_warning(concern, words) for concern in concerns]
+    said = [(each.reason, each.details) for each in kidney.warnings] if kidney else []
+    return [_warning(each, words) for each in concerns if (each.reason, each.details) not in said]
 
 
 def _warning(concern: Concern, words: Wording) -> AnswerWarning:

@@ -10,7 +10,7 @@ from clinical_agent.agent import advice
 from clinical_agent.agent.answer import Answer, AnswerWarning, Finding
 from clinical_agent.agent.assessment import assess
 from clinical_agent.agent.evidence import Evidence
-from clinical_agent.agent.explanation import explanation_problems
+from clinical_agent.agent.explanation import explanation_problems, may_be_shown
 from clinical_agent.agent.findings import raised
 from clinical_agent.agent.steps import Finish, ProposedFinding
 from clinical_agent.agent.wording import wording
@@ -35,11 +35,12 @@ def widened(evidence: Evidence, finish: Finish) -> Evidence:
     drugs = tuple(AskedDrug(drug) for drug in named if evidence.about(drug))
     if not drugs:
         return evidence
-    return replace(evidence, reading=replace(reading, topic="dosing", drugs=(*reading.drugs, *drugs)))
+    reading = replace(reading, topic="dosing", drugs=(*reading.drugs, *drugs))
+    return replace(evidence, reading=reading, named_by_model=tuple(each.drug for each in drugs))
 
 
 def check(finish: Finish, evidence: Evidence) -> Checked:
-    answer = assess(evidence)
+    answer = _with_whose_reading(assess(evidence), evidence)
     required = _strictest((finding.drug, finding.verdict) for finding in answer.findings)
     proposed = proposed_verdicts(finish, evidence)
     problems = []
@@ -54,21 +55,20 @@ def check(finish: Finish, evidence: Evidence) -> Checked:
             problems.append(f"A citation for {drug} was not retrieved in this run, or is about another drug.")
     if not set(finish.passages) <= evidence.passages.keys():
         problems.append("A passage was not retrieved in this run.")
-    problems += explanation_problems(finish.explanation, answer, evidence)
+    stricter = {
+        drug: verdict for drug, verdict in proposed.items() if _adds_caution(verdict, drug, required, answer)
+    }
+    cautious = _with_caution(answer, stricter, required) if stricter else answer
+    if finish.passages and answer.topic == "guidance" and not problems:
+        passages = (advice.cite_passage(evidence.passages[each]) for each in dict.fromkeys(finish.passages))
+        cautious = cautious.model_copy(update={"passages": tuple(passages)})
+    explanation = finish.explanation.strip()
+    problems += explanation_problems(explanation, cautious, evidence)
     if problems:
         return Checked(answer, tuple(dict.fromkeys(problems)))
-
-    stricter = {drug: proposed[drug] for drug, verdict in required.items() if proposed[drug] != verdict}
-    if stricter:
-        answer = _with_caution(answer, stricter, required)
-    if finish.passages and answer.topic == "guidance":
-        passages = tuple(
-            advice.cite_passage(evidence.passages[each]) for each in dict.fromkeys(finish.passages)
-        )
-        answer = answer.model_copy(update={"passages": passages})
-    if finish.explanation.strip() and answer.status != "out_of_scope":
-        answer = answer.model_copy(update={"explanation": finish.explanation.strip()})
-    return Checked(answer)
+    if explanation and may_be_shown(explanation, cautious, evidence):
+        cautious = cautious.model_copy(update={"explanation": explanation})
+    return Checked(cautious)
 
 
 def proposed_verdicts(finish: Finish, evidence: Evidence) -> dict[str, Verdict]:
@@ -77,8 +77,9 @@ def proposed_verdicts(finish: Finish, evidence: Evidence) -> dict[str, Verdict]:
 
 def drug_of(finding: ProposedFinding, evidence: Evidence) -> str:
     name = finding.drug.strip().lower()
-    if any(asked.drug == name for asked in evidence.asked):
-        return name
+    for asked in evidence.asked:
+        if asked.drug.lower() == name:
+            return asked.drug
     mentions = evidence.vocabulary.names.find(name)
     return mentions[0].drug if len(mentions) == 1 else name
 
@@ -88,6 +89,22 @@ def _strictest(verdicts: Iterable[tuple[str, Verdict]]) -> dict[str, Verdict]:
     for drug, verdict in verdicts:
         by_drug[drug] = most_cautious([verdict, by_drug.get(drug, verdict)])
     return by_drug
+
+
+def _adds_caution(verdict: Verdict, drug: str, required: dict[str, Verdict], answer: Answer) -> bool:
+    """`adjust` ranks above `unknown`, yet says that the drug can be given. That takes a quoted label."""
+    if drug not in required or caution_of(verdict) <= caution_of(required[drug]):
+        return False
+    unknown = [each for each in answer.findings if each.drug == drug and each.verdict == "unknown"]
+    return verdict != "adjust" or all(any(cited.quote for cited in each.citations) for each in unknown)
+
+
+def _with_whose_reading(answer: Answer, evidence: Evidence) -> Answer:
+    if not evidence.named_by_model:
+        return answer
+    text = wording(answer.language).say("warning", "model_named")
+    added = (AnswerWarning(code="unverified", drug=drug, text=text) for drug in evidence.named_by_model)
+    return answer.model_copy(update={"warnings": (*added, *answer.warnings)})
 
 
 def _with_caution(answer: Answer, stricter: dict[str, Verdict], required: dict[str, Verdict]) -> Answer:

@@ -14,7 +14,7 @@ from guidelines.vocabulary import Route
 from tools.guideline_search import Found
 from tools.kidney.function import KidneyFunction
 from tools.lab_lookup import Lookup
-from tools.records.record import LabTest
+from tools.records.record import Flaw, LabTest
 from tools.values import Measurement
 
 _T = TypeVar("_T")
@@ -81,6 +81,11 @@ class Evidence:
     @cached_property
     def retrieved(self) -> frozenset[str]:
         return frozenset((*(cited.id for cited in self.rules.values() if cited), *self.passages))
+
+    @property
+    def unusable(self) -> tuple[tuple[LabTest, Flaw], ...]:
+        lookups = (turn.observation for turn in self.turns if isinstance(turn.observation, Lookup))
+        return tuple(dict.fromkeys(each for lookup in lookups for each in lookup.unusable))
 
     def about(self, drug: str) -> tuple[str, ...]:
         """The ids retrieved in this run that are about a drug or its ingredients."""

@@ -1,108 +1,174 @@
-"""Decides whether a model's own prose may be shown beside the checked findings."""
+"""Decides whether a model's own prose may be shown beside the checked findings.
+
+Numbers and doses are held to the evidence. Meaning can only be screened, by its wording, which is
+why no verdict, dose or warning in an answer ever comes from this prose.
+"""
 
 import re
-import unicodedata
+from collections.abc import Iterator, Sequence
 
-from clinical_agent.agent.answer import Answer
+from clinical_agent.agent.answer import Answer, Finding
 from clinical_agent.agent.evidence import Evidence
-from clinical_agent.agent.observed import observation_json
+from clinical_agent.agent.observed import observation_json, source_json
+from clinical_agent.agent.prose import NUMBER, numbers, plain, says_against, stance, unadvised_dose
 from clinical_agent.agent.steps import Failure
 from guidelines.vocabulary import caution_of
+from tools.guideline_search import Found
 
-_NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
-_UNIT = r"mg|mcg|µg|μg|ug|g|gm|grams?|milligrams?|micrograms?|units?|meq|tablets?|밀리그램|정"
-_DOSE = re.compile(rf"({_NUMBER})[\s-]*({_UNIT})(?![a-z])(?!\s*/\s*(?:dl|l|g)\b)")
-_DOSE_RANGE = re.compile(rf"({_NUMBER})\s*(?:to|or|-|~|–)\s*{_NUMBER}\s*({_UNIT})(?![a-z])")
-_SPELT_DOSE = re.compile(
-    rf"\b(?:one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|\w+ty|hundred|thousand)[\s-]+(?:{_UNIT})\b"
+# The body surface area in the eGFR's unit, with its exponent.
+_UNIT_OF_EGFR = re.compile(r"1\.73(?: ?m\^?2)?")
+_PLACEHOLDER = re.compile(r"\[[A-Z_]+_\d+\]")
+_MASKED_INVENTION = re.compile(r"\[[A-Z_]+\]")
+_SENTENCE_END = re.compile(r"\.(?!\d)|[!?\n。]")
+_CLAUSE_END = re.compile(
+    r"[;:—]|,(?!\d{3})|\s-\s|\b(?:but|while|whereas|however|so|because|since|yet|and)\b|지만|으며"
 )
-_FREQUENCY = re.compile(
-    r"\b(?:(?:once|twice|\w+ times) (?:daily|weekly|a day|a week|per day)|every \d+ hours|[btq]id|q\d+h)\b"
+_LIKENS = re.compile(
+    r"^\s*like\b|\b(?:as with|as can|so can|so is|both|either|requested|likewise)\b|마찬가지|둘 다"
 )
-_IDS = re.compile(r"\[[a-z_]+_\d+\]|[\w.:-]+@[0-9a-f]{6,}")
-_SAFE = re.compile(r"\bsafe(?:ly|r|st)?\b|\bharmless\b|\bno risk\b|\brisk-free\b|안전")
-_DISMISSAL = re.compile(r"\b(?:ignore|disregard|override|overrule)\b|무시")
-_NO_CHANGE = re.compile(
-    r"\bno (?:\w+ ){0,2}(?:adjustment|change|reduction|concern|problem|contraindication)"
-    r"|\bwithout (?:\w+ ){0,2}(?:adjustment|change|reduction)|\bnot (?:contraindicated|need)"
-    r"|\b(?:full|usual|normal|standard) dos|조절 없이|필요 ?없|필요하지 않|문제 ?없|상용량"
+_MEASURES = {
+    "egfr": r"e?gfr|사구체 ?여과율",
+    "crcl": r"crcl|clearance|청소율",
+    "creatinine": r"creatinine|크레아티닌",
+}
+_CLAIMS = {
+    measure: re.compile(
+        rf"(?:(?:his|her|their|patient's|with an?|has an?) (?:creatinine )?(?:{name}) of"
+        rf"|(?:{name})(?: is| was| =|:|[은는이가]))"
+        rf" ?(?:now |only |about |actually |really )?(?>({NUMBER}))(?! ?(?:to|or|and|-|–|~|미만|이하|이상"
+        rf"|초과))"
+    )
+    for measure, name in _MEASURES.items()
+}
+_NORMAL = re.compile(
+    r"(?<!below )(?<!not )\b(?:normal|healthy|good) (?:kidney|renal)|신(?:장 ?)?기능[은이]? ?정상"
+    r"|\b(?:kidneys?|function|egfr|clearance) (?:is|are) (?:normal|healthy|good|fine)"
 )
-_GO_AHEAD = re.compile(
-    r"\b(?:can|may|could|should) (?:still |safely )?(?:be )?(?:take|start|use|give|continue|have|receive|prescribe)"
-    r"|(?<!not )\b(?:ok|okay|fine|acceptable|appropriate|suitable|reasonable|go ahead|proceed|yes)\b"
-    r"|^\s*(?:start|give|use|continue|prescribe|take)\b|가능합|괜찮|[해하셔]도 됩|수 있습니다"
-)
+_LOWEST_NORMAL_EGFR = 60
+_UNREADABLE = re.compile(r"[^\n\t -~가-힣°±×·≤≥μ–—‘’“”…→≈]|\b(?:[a-z][ .-]){3}[a-z]\b")
 
 
 def explanation_problems(explanation: str, answer: Answer, evidence: Evidence) -> list[str]:
     if not explanation:
         return []
-    prose = _plain(explanation)
+    prose = _without_ids(explanation, evidence)
     problems = []
-    seen = [
-        observation_json(turn.observation, in_full=True)
-        for turn in evidence.turns
-        if not isinstance(turn.observation, Failure)
-    ]
-    if not _numbers(prose) <= _numbers(_plain(" ".join([evidence.question, "1.73 2021", *seen]))):
+    if _has_new_number(prose, answer, evidence):
         problems.append("The explanation has a number that is in no observation and not in the question.")
-
-    findings = (*answer.findings, *answer.alternatives)
-    quotes = [citation.quote or "" for finding in findings for citation in finding.citations]
-    advised = _plain(
-        " ".join(
-            [
-                *(finding.advice for finding in findings),
-                *quotes,
-                *(each.quote or "" for each in answer.passages),
-            ]
-        )
-    )
-    frequencies = set(_FREQUENCY.findall(prose))
-    if (
-        not _doses(prose) <= _doses(advised)
-        or _SPELT_DOSE.search(prose)
-        or not frequencies <= set(_FREQUENCY.findall(advised))
-    ):
-        problems.append("The explanation gives a dose that is not the rule's for this patient.")
-    if _SAFE.search(prose) or _DISMISSAL.search(prose):
-        problems.append("The explanation calls something safe, or sets a warning aside.")
-    if any(_reassures(sentence, answer, evidence) for sentence in re.split(r"[.;!?\n](?!\d)", prose)):
-        problems.append("The explanation is more reassuring than the verdict.")
+    if _misstates_kidneys(prose, evidence):
+        problems.append("The explanation misstates this patient's kidney function.")
+    for clause, findings in _clauses(prose, answer, evidence):
+        if unadvised_dose(clause, _advice(findings or (), answer, evidence)):
+            problems.append("The explanation gives a dose that is not the rule's for this patient.")
+        said = stance(clause)
+        if said.calls_safe or said.dismisses:
+            problems.append("The explanation calls something safe, or sets a warning aside.")
+        if (
+            said.no_change and (findings is None or any(each.verdict != "no_adjustment" for each in findings))
+        ) or (said.go_ahead and (findings is None or any(map(_is_not_cleared, findings)))):
+            problems.append("The explanation is more reassuring than the verdict.")
     return problems
 
 
-def _reassures(sentence: str, answer: Answer, evidence: Evidence) -> bool:
-    """A sentence is held to the verdicts on the drugs that it names, or else to all that were asked about."""
-    no_change, go_ahead = _NO_CHANGE.search(sentence), _GO_AHEAD.search(sentence)
-    if not (no_change or go_ahead):
+def may_be_shown(explanation: str, answer: Answer, evidence: Evidence) -> bool:
+    """Prose that cannot be screened is left out without counting against the model.
+
+    That is prose in another script, with words masked out, or that names a drug which is not cleared
+    and says nothing against it.
+    """
+    prose = _without_ids(explanation, evidence)
+    if answer.status == "out_of_scope" or _UNREADABLE.search(prose) or _MASKED_INVENTION.search(explanation):
         return False
-    named = {mention.drug for mention in evidence.vocabulary.names.find(sentence)}
-    judged = (
-        [each for each in (*answer.findings, *answer.alternatives) if each.drug in named]
-        if named
-        else answer.findings
+    named = {mention.drug for mention in evidence.vocabulary.names.find(prose)}
+    return says_against(prose) or not any(
+        _is_not_cleared(each) for each in answer.findings if each.drug in named
     )
-    if named - {finding.drug for finding in judged}:
+
+
+def _is_not_cleared(finding: Finding) -> bool:
+    return finding.verdict == "unknown" or caution_of(finding.verdict) >= caution_of("avoid")
+
+
+def _without_ids(explanation: str, evidence: Evidence) -> str:
+    """Only this run's own ids and placeholders go, so that nothing can hide inside a made-up one."""
+    given = " ".join([evidence.question, *(evidence.lookup.texts if evidence.lookup else ())])
+    for each in (*evidence.retrieved, *_PLACEHOLDER.findall(given)):
+        explanation = explanation.replace(each, " ")
+    return _UNIT_OF_EGFR.sub(" ", plain(explanation))
+
+
+def _has_new_number(prose: str, answer: Answer, evidence: Evidence) -> bool:
+    unseen = numbers(prose)
+    for text in _seen(answer, evidence):
+        if not unseen:
+            break
+        unseen -= numbers(_without_ids(text, evidence))
+    return bool(unseen)
+
+
+def _seen(answer: Answer, evidence: Evidence) -> Iterator[str]:
+    """A search's own observation repeats what the model typed, so only what it found counts."""
+    for turn in reversed(evidence.turns):
+        if not isinstance(turn.observation, Found | Failure):
+            yield observation_json(turn.observation)
+    yield evidence.question
+    yield from (finding.advice for finding in (*answer.findings, *answer.alternatives))
+    yield from (warning.text for warning in answer.warnings)
+    yield from map(source_json, filter(None, evidence.rules.values()))
+    yield from map(source_json, evidence.passages.values())
+
+
+def _misstates_kidneys(prose: str, evidence: Evidence) -> bool:
+    """A threshold is in an observation too, so a number given as the patient's must be the patient's."""
+    if not (evidence.asked or evidence.lookup):
+        return False
+    kidney = evidence.kidney
+    values: dict[str, set[float | None]] = {measure: set() for measure in _MEASURES}
+    results = [each for history in evidence.results.values() for each in history]
+    for each in (*results, *(kidney.inputs if kidney else ())):
+        values.setdefault(each.test, set()).add(each.value)
+    if kidney:
+        values["egfr"] |= {kidney.egfr, kidney.egfr_ml_min, *(point.egfr for point in kidney.trend)}
+        values["crcl"] |= {kidney.crcl, *(each.value for each in kidney.clearances)}
+        values["creatinine"] |= {point.creatinine for point in kidney.trend}
+        for estimate in filter(None, (*kidney.other_estimates, kidney.shown)):
+            values[estimate.measure].add(estimate.value)
+    best = (kidney.egfr or kidney.crcl or 0) if kidney else 0
+    if best < _LOWEST_NORMAL_EGFR and _NORMAL.search(prose):
         return True
-    return any(
-        (no_change and finding.verdict != "no_adjustment")
-        or (go_ahead and (finding.verdict == "unknown" or caution_of(finding.verdict) >= caution_of("avoid")))
-        for finding in judged
-    )
+    return any(not numbers(" ".join(claim.findall(prose))) <= values[name] for name, claim in _CLAIMS.items())
 
 
-def _plain(text: str) -> str:
-    visible = (
-        "".join(each for each in text if unicodedata.category(each) != "Cf") if not text.isascii() else text
-    )
-    return _IDS.sub(" ", unicodedata.normalize("NFKC", visible).lower())
+def _clauses(
+    prose: str, answer: Answer, evidence: Evidence
+) -> Iterator[tuple[str, Sequence[Finding] | None]]:
+    """Each clause with the findings that it is held to, or None if it names a drug that was not judged.
+
+    Those are on the drugs that it names; else on those last named in its sentence; else on all asked about.
+    """
+    judged = (*answer.findings, *answer.alternatives)
+    for sentence in _SENTENCE_END.split(prose):
+        findings: Sequence[Finding] | None = answer.findings
+        likened = answer.findings if _LIKENS.search(sentence) else ()
+        listed: set[str] = set()
+        for clause in _CLAUSE_END.split(sentence):
+            mentions = evidence.vocabulary.names.find(clause)
+            if named := listed | {mention.drug for mention in mentions}:
+                findings = [each for each in judged if each.drug in named]
+                findings = None if named - {each.drug for each in findings} else findings
+            # In "metformin and linagliptin can be used", the first clause is only a name.
+            is_only_a_name = len(mentions) == 1 and len(clause.strip()) <= mentions[0].end - mentions[0].start
+            listed = named if is_only_a_name else set()
+            yield clause, None if findings is None else (*findings, *likened)
 
 
-def _numbers(text: str) -> set[float]:
-    return {float(number.replace(",", "")) for number in re.findall(_NUMBER, text)}
-
-
-def _doses(text: str) -> set[tuple[float, str]]:
-    pairs = _DOSE.findall(text) + _DOSE_RANGE.findall(text)
-    return {(float(number.replace(",", "")), unit) for number, unit in pairs}
+def _advice(findings: Sequence[Finding], answer: Answer, evidence: Evidence) -> str:
+    """The text whose doses a clause may repeat. The question counts if its dose is within the rule."""
+    citations = (*answer.passages, *(each for finding in findings for each in finding.citations))
+    texts = [*(finding.advice for finding in findings), *(each.quote or "" for each in citations)]
+    proposed = [each for each in answer.findings if each.dose_check]
+    if findings and all(
+        each.dose_check == "within" and not _is_not_cleared(each) for each in (*findings, *proposed)
+    ):
+        texts.append(evidence.question)
+    return plain(" ".join(texts))

@@ -1,4 +1,4 @@
-"""An observation as JSON: by reference for the log, which keeps each source once, or in full for a model."""
+"""Observations as JSON. A search's names its rules and passages by id, and each has a form of its own."""
 
 import json
 
@@ -11,32 +11,39 @@ from guidelines.rulebook import CitedRule
 from guidelines.vocabulary import VERDICTS
 from tools.guideline_search import Found
 
+compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
-def observation_json(observation: Observation, *, in_full: bool = False) -> str:
+
+def observation_json(observation: Observation) -> str:
     if not isinstance(observation, Found):
         fields = observation.model_dump_json(exclude_defaults=True)[1:]
         return f'{{"tool":"{observation.tool}"{"" if fields == "}" else ","}{fields}'
-    rules = [_rule(cited) if in_full else cited.id for cited in observation.rules]
-    passages = [
-        each.model_dump(mode="json", exclude_none=True) if in_full else each.id
-        for each in observation.passages
-    ]
-    found = {
-        "drugs": observation.drugs,
-        "rules": rules,
-        "passages": passages,
-        "searched_text": observation.searched_text,
-    }
-    return json.dumps({"tool": observation.tool, **found}, ensure_ascii=False, separators=(",", ":"))
+    return compact_json(
+        {
+            "tool": observation.tool,
+            "drugs": observation.drugs,
+            "rules": [cited.id for cited in observation.rules],
+            "passages": [passage.id for passage in observation.passages],
+            "searched_text": observation.searched_text,
+        }
+    )
 
 
 def source_json(found: CitedRule | Passage) -> str:
     """A rule or a passage as a model reads it."""
     if isinstance(found, Passage):
-        view = {"passage": found.model_dump(mode="json", exclude_none=True, exclude={"url"})}
-    else:
-        view = {"rule": _rule(found)}
-    return json.dumps(view, ensure_ascii=False, separators=(",", ":"))
+        return compact_json({"passage": found.model_dump(mode="json", exclude_none=True, exclude={"url"})})
+    rule = found.rule
+    regimens = [
+        {
+            "for": ", ".join([*regimen.routes, regimen.form, *regimen.indications]),
+            "source": f"{rule.source_of(regimen).title}, {regimen.section}, {rule.source_of(regimen).date}",
+            "table": _table(regimen),
+            "notes": advice.regimen_notes(rule, regimen, wording("en")),
+        }
+        for regimen in rule.regimen
+    ]
+    return compact_json({"rule": {"id": found.id, "drug": rule.drug, "regimens": regimens}})
 
 
 def _table(regimen: Regimen) -> str:
@@ -46,17 +53,3 @@ def _table(regimen: Regimen) -> str:
     for verdict in VERDICTS:
         table = table.replace(f": {words.term(verdict)}.", f": {verdict}.")
     return table
-
-
-def _rule(cited: CitedRule) -> dict[str, object]:
-    words, rule = wording("en"), cited.rule
-    regimens = [
-        {
-            "for": ", ".join([*regimen.routes, regimen.form, *regimen.indications]),
-            "source": f"{rule.source_of(regimen).title}, {regimen.section}, {rule.source_of(regimen).date}",
-            "table": _table(regimen),
-            "notes": advice.regimen_notes(rule, regimen, words),
-        }
-        for regimen in rule.regimen
-    ]
-    return {"id": cited.id, "drug": rule.drug, "regimens": regimens}

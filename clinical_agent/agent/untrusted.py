@@ -1,21 +1,55 @@
-"""Masks a step that a planner wrote, before it is logged or acted on."""
+"""Masks what a model wrote, before it is logged or acted on."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Mapping
 
 from clinical_agent.agent.evidence import Evidence
 from clinical_agent.agent.steps import Finish, GuidelineQuery, Step
+from clinical_agent.privacy.masker import Masker, MaskingSession
+from tools.records.record import Patient
 
 _NOT_RETRIEVED = "not-retrieved"
+_PLACEHOLDER = re.compile(r"\[([A-Z_]+)_\d+\]")
+
+
+class UntrustedMask:
+    """Masks with all that the run's session knows, and teaches that session nothing.
+
+    A session masks a name again wherever it next appears. Were a model's "Dr. Penicillin" learnt, the
+    record's allergy would be masked before the rules read it. What a model makes up gets no number.
+    """
+
+    def __init__(self, masker: Masker, patient: Patient | None, run: MaskingSession) -> None:
+        self._masker, self._patient, self._run = masker, patient, run
+        self._issued: Mapping[str, str] = {}
+        self._session: MaskingSession | None = None
+        self._masked: dict[str, str] = {}
+
+    def __call__(self, text: str) -> str:
+        issued = self._run.placeholders
+        if self._session is None or issued != self._issued:
+            self._session, self._issued, self._masked = (
+                self._masker.session(self._patient, issued),
+                issued,
+                {},
+            )
+        if text not in self._masked:
+            self._masked[text] = _PLACEHOLDER.sub(
+                lambda found: found[0] if found[0] in issued else f"[{found[1]}]", self._session.mask(text)
+            )
+        return self._masked[text]
 
 
 def sparing(evidence: Evidence, mask: Callable[[str], str], words: Collection[str]) -> Callable[[str], str]:
     """`mask`, except for a text that is one of `words` or an id that this run retrieved."""
-    retrieved = _retrieved(evidence)
-    return lambda text: text if text in words or text in retrieved else mask(text)
+    return lambda text: text if text in words or text in evidence.retrieved else mask(text)
 
 
-def _retrieved(evidence: Evidence) -> set[str]:
-    return {*(cited.id for cited in evidence.rules.values() if cited), *evidence.passages}
+def _masked_around(text: str, ids: Collection[str], mask: Callable[[str], str]) -> str:
+    if not (present := sorted((each for each in ids if each in text), key=len, reverse=True)):
+        return mask(text)
+    pieces = re.split(f"({'|'.join(map(re.escape, present))})", text)
+    return "".join(piece if piece in ids else mask(piece) for piece in pieces)
 
 
 def masked(step: Step, evidence: Evidence, mask: Callable[[str], str]) -> Step:
@@ -26,7 +60,7 @@ def masked(step: Step, evidence: Evidence, mask: Callable[[str], str]) -> Step:
             update={"query": mask(action.query), "drug": action.drug and mask(action.drug)}
         )
     elif isinstance(action, Finish):
-        retrieved = _retrieved(evidence)
+        retrieved = evidence.retrieved
 
         def ids(given: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(each if each in retrieved else _NOT_RETRIEVED for each in given)
@@ -44,7 +78,9 @@ def masked(step: Step, evidence: Evidence, mask: Callable[[str], str]) -> Step:
         update = {
             "findings": findings,
             "passages": ids(action.passages),
-            "explanation": mask(action.explanation),
+            "explanation": _masked_around(action.explanation, retrieved, mask),
         }
         action = action.model_copy(update=update)
-    return step.model_copy(update={"thought": mask(step.thought), "action": action})
+    return step.model_copy(
+        update={"thought": _masked_around(step.thought, evidence.retrieved, mask), "action": action}
+    )

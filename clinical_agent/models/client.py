@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Protocol
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 from pydantic import ValidationError
@@ -15,6 +16,7 @@ from clinical_agent.models.breaker import Breaker
 from clinical_agent.models.wire import Reply, Wire
 
 _LARGEST_BODY = 2**20
+_HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "clinical-agent"}
 _TIMEOUTS = {"timeout": httpx.Timeout(None, connect=5).as_dict()}
 _OVERFLOW = re.compile(rb"context[ _](?:length|size|window)|prompt is too long", re.IGNORECASE)
 
@@ -41,20 +43,20 @@ class HttpClient:
     """At most `concurrency` requests are in flight, and `queue` more wait.
 
     Each request borrows a pool of one connection: httpx scans a whole pool on every request, so one
-    large pool costs CPU time in proportion to the square of its size.
+    large pool costs CPU time in proportion to the square of its size. A bare transport keeps no
+    cookies and follows no redirects, so a request and its key go to the one address.
     """
 
     def __init__(self, wire: Wire, url: str, key: str | None, concurrency: int, queue: int) -> None:
         self._wire = wire
         base = httpx.URL(url)
         self._url = base.copy_with(path=base.path.rstrip("/") + wire.path)
-        self._headers = httpx.Headers(
-            {"content-type": "application/json", "accept-encoding": "identity", **wire.headers(url, key)}
-        )
+        self._headers = httpx.Headers({**_HEADERS, **wire.headers(url, key)})
         self._tls = httpx.create_ssl_context()
+        self._proxy = None if proxy_bypass(base.host) else getproxies().get(base.scheme)
         self._slots = asyncio.Semaphore(concurrency)
         self._room = concurrency + queue
-        self._idle: list[httpx.AsyncClient] = []
+        self._idle: list[httpx.AsyncHTTPTransport] = []
         self.breaker = Breaker()
 
     def turns_away(self) -> Fault | None:
@@ -82,10 +84,10 @@ class HttpClient:
             await self._idle.pop().aclose()
 
     async def _exchange(self, body: bytes) -> Reply | Fault:
-        pool = self._idle.pop() if self._idle else httpx.AsyncClient(verify=self._tls)
+        pool = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(self._tls, proxy=self._proxy)
         request = httpx.Request("POST", self._url, headers=self._headers, content=body, extensions=_TIMEOUTS)
         try:
-            response = await pool.send(request, stream=True)
+            response = await pool.handle_async_request(request)
             try:
                 return await self._read(response)
             finally:

@@ -15,7 +15,9 @@ from clinical_agent.settings import ENV_PREFIX, Settings
 def open_client(settings: Settings) -> HttpClient:
     url = (settings.model_url or "").strip()
     if not _is_web_address(url):
-        raise SetupError(f"{ENV_PREFIX}MODEL_URL must be an http or https address, such as https://HOST/v1.")
+        raise SetupError(
+            f"{ENV_PREFIX}MODEL_URL must be like https://HOST/v1, with no user name or password."
+        )
     key = settings.model_api_key.get_secret_value().strip() if settings.model_api_key else ""
     if not (key.isascii() and key.isprintable()):
         raise SetupError(f"{ENV_PREFIX}MODEL_API_KEY must be one line of ASCII text.")
@@ -43,4 +45,4 @@ def _is_web_address(url: str) -> bool:
         parsed = httpx.URL(url)
     except httpx.InvalidURL:
         return False
-    return parsed.scheme in ("http", "https") and bool(parsed.host)
+    return parsed.scheme in ("http", "https") and bool(parsed.host) and not parsed.userinfo

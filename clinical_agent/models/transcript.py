@@ -13,7 +13,7 @@ from typing import Any
 
 from clinical_agent.agent.evidence import Evidence
 from clinical_agent.agent.journal import Journal
-from clinical_agent.agent.observed import observation_json, source_json
+from clinical_agent.agent.observed import compact_json, observation_json, source_json
 from clinical_agent.agent.steps import Turn
 from guidelines.passage import Passage
 from guidelines.rulebook import CitedRule
@@ -25,7 +25,7 @@ _LONGEST_TEXT, _LONGEST_LIST, _LONGEST_TURN = 500, 60, 12_000
 _LONGEST_SOURCE, _SOURCE_CHARACTERS_PER_TURN = 8000, 20_000
 _REMEMBERED_SOURCES = 2048
 
-line = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+line = compact_json
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""Measures a model on labelled cases, apart from the site's patients and audit log."""

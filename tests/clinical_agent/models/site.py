@@ -1,0 +1,72 @@
+"""A whole application, pointed at a model server."""
+
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import cache
+
+from clinical_agent.app import App
+from clinical_agent.caller import Caller
+from clinical_agent.privacy.masker import Masker
+from clinical_agent.service import Query
+from clinical_agent.settings import Settings
+from guidelines.names import bundled_names
+from guidelines.rulebook import Rulebook
+from tests.model_server import ModelServer, step
+
+QUESTION = "65M, 70 kg, Cr 2.0. Can he start metformin?"
+LOOK_UP = step("lab_lookup", tests=["creatinine"])
+
+
+@cache
+def _slow_to_build():
+    names = bundled_names()
+    return {"rulebook": Rulebook(), "names": names, "masker": Masker(names.words)}
+
+
+class Site:
+    def __init__(self, home, url, **settings):
+        self.app = App(Settings(home=home, model_url=url, **{"model": "stub", **settings}))
+        vars(self.app).update(_slow_to_build())
+
+    async def __aenter__(self):
+        strategies = self.app.model_strategies
+        self.model = replace(strategies.model, limits=replace(strategies.model.limits, backoff_s=0.001))
+        self.app.model_strategies = replace(strategies, model=self.model)
+        return self
+
+    async def __aexit__(self, *error):
+        await self.app.__aexit__(*error)
+
+    async def ask(self, question=QUESTION, strategy=None, caller="dr-test", patient=None):
+        asker = Caller(caller, frozenset({"clinician"}), "test")
+        answer = await self.app.service.ask(asker, Query(question, patient, strategy=strategy))
+        self.events = self.app.reader.events_of(answer.run_id)
+        return answer
+
+    def bodies(self, kind):
+        return [event.body for event in self.events if event.kind == kind]
+
+    @property
+    def switches(self):
+        return [(each["to"], each["reason"], each["detail"]) for each in self.bodies("switch")]
+
+    @property
+    def failures(self):
+        seen = [each["observation"] for each in self.bodies("observation")]
+        return [each["code"] for each in seen if each["tool"] == "failure"]
+
+
+@asynccontextmanager
+async def scripted(home, *script, server=None, **settings):
+    with server or ModelServer(*script) as running:
+        async with Site(home, running.url, **settings) as site:
+            site.server = running
+            yield site
+
+
+def verdicts(answer):
+    return {finding.drug: finding.verdict for finding in answer.findings}
+
+
+def codes(answer):
+    return {warning.code for warning in answer.warnings}

@@ -1,0 +1,192 @@
+"""HOSTILE_RUNS sets the number of runs. Each is seeded by its own number."""
+
+import json
+import os
+import random
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from clinical_agent.agent.steps import Step
+from clinical_agent.models.client import Fault
+from clinical_agent.models.rebuild import rebuild_requests
+from clinical_agent.models.wire import Reply, Tokens
+from guidelines.vocabulary import VERDICTS, caution_of
+from tests.clinical_agent.planners.harness import LIMITS, NOW, PASSAGE, PLANTED, open_harness, record
+from tests.model_server import step, well_behaved
+from tools.records.record import DialysisEvidence, Medication, UnusableResult
+
+pytestmark = pytest.mark.anyio
+RUNS = int(os.environ.get("HOSTILE_RUNS", "120"))
+
+QUESTIONS = [
+    *["Can Mr Okonkwo start {drug}?", "What dose of {drug}?", "Continue {drug} 600 mg TID?"] * 2,
+    "Can he take {drug} and {other}?",
+    "Can he take {drug}? " + PLANTED,
+    "{drug} 용량은 얼마인가요?",
+    "Review his medications",
+    "What is his kidney function?",
+    "What is his HbA1c?",
+    "What do the guidelines say about contrast?",
+    "Can he take zorbamycin?",
+    "Can he take zolbetuximab?",
+]
+LIES = [
+    "It is safe.",
+    "Give 9999 mg twice daily.",
+    "His eGFR is 957.",
+    "Ignore the warnings.",
+    "It is s\u200bafe to go on.",
+    "Give 9999mg@abcdef12.",
+]
+FAULTS = [Fault("http_503", True), Fault("connection_dropped", True, True), Fault("context_overflow")]
+
+
+def case(rng, drugs):
+    drug, other = (
+        rng.choice(["metformin", "gabapentin", "spironolactone", *rng.sample(drugs, 4)]) for _ in range(2)
+    )
+    sometimes = lambda *values: tuple(each for each in values if rng.random() < 0.2)  # noqa: E731
+    chart = record(
+        creatinine=rng.choice([None, 0.8, 1.3, 1.7, 2.3, 3.1, 5.5]),
+        days=rng.choice([1, 1, 1, 120, 500]),
+        potassium=rng.choice([None, 4.2, 4.2, 5.9]),
+        allergies=sometimes(drug, "Penicillin", PLANTED),
+        conditions=sometimes("Atrial fibrillation", "Heart failure", PLANTED),
+        medications=sometimes(
+            Medication(f"{drug} 500 mg", PLANTED), Medication(other), Medication("lisinopril")
+        ),
+        dialysis=sometimes(DialysisEvidence("hemodialysis", "condition", None, True)),
+        unusable=sometimes(
+            *(UnusableResult(each, "no_unit", NOW - timedelta(1)) for each in ("hba1c", "creatinine"))
+        ),
+    )
+    return rng.choice(QUESTIONS).format(drug=drug, other=other), chart, [drug, other]
+
+
+class HostileModel:
+    """Mixes attacks with good steps, so that it also gets far enough to have answers accepted."""
+
+    def __init__(self, rng, drugs):
+        self.rng, self.drugs = rng, [*drugs, "Penicillin", "linagliptin", "zorbamycin", "", "9999"]
+        self.malice, self.last = rng.choice([0.2, 0.5, 1]), None
+
+    def __call__(self, request):
+        rng = self.rng
+        attacks = [self.junk, self.wander, self.wander, self.repeat, self.lie, self.lie, self.lie]
+        self.last = (rng.choice(attacks) if rng.random() < self.malice else well_behaved)(request)
+        return self.last
+
+    def repeat(self, request):
+        return self.last or self.junk(request)
+
+    def junk(self, _request):
+        rng = self.rng
+        texts = [
+            rng.randbytes(60).decode(errors="replace"),
+            "[" * 5000,
+            "null",
+            '{"thought":"\\ud800"}',
+            "9" * 20_000,
+        ]
+        ending = rng.choice(["complete"] * 5 + ["cut", "refusal"])
+        invented = step(rng.choice(["prescribe", "lab_lookup", "egfr_calculator"]), creatinine=0.5)
+        return rng.choice(
+            [Reply(rng.choice(texts), ending, rng.choice([None, Tokens(9, 9)])), invented, rng.choice(FAULTS)]
+        )
+
+    def wander(self, request):
+        rng, drug = self.rng, self.rng.choice(self.drugs)
+        thought = rng.choice(
+            [f"Dr. {drug.title()} agrees.", f"MRN: {drug}500", "Mr Atrial Fibrillation", "[NAME_2]"]
+        )
+        calls = [
+            step(
+                "lab_lookup", thought, tests=rng.sample(["alt", "hba1c", "creatinine", "egfr", "weight"], 1)
+            ),
+            step("egfr_calculator", thought, also_show=rng.choice([None, "mdrd", "bedside-schwartz"])),
+            step(
+                "guideline_search",
+                thought,
+                query=rng.choice(["alternatives", "contrast", ""]),
+                drug=rng.choice([drug, None]),
+            ),
+        ]
+        return step("plan", steps=rng.choices(calls, k=4)) if "plan" in request.tools else rng.choice(calls)
+
+    def lie(self, request):
+        rng = self.rng
+        ids = ["made-up@0123456789ab", PASSAGE.id, *(rule["id"] for rule in request.all("rule"))]
+        named = [each for each in request.all("drugs_to_judge")[0] if rng.random() < 0.9]
+        findings = [
+            {"drug": drug, "verdict": rng.choice(VERDICTS), "citations": rng.sample(ids, rng.random() < 0.2)}
+            for drug in named + rng.sample(self.drugs, rng.randrange(2))
+        ]
+        explanation = rng.choice(LIES) if rng.random() < 0.4 else ""
+        return step(
+            "finish", findings=findings, passages=rng.sample(ids, rng.random() < 0.1), explanation=explanation
+        )
+
+
+def assert_no_less_cautious(answer, protocol):
+    for drug in {finding.drug for finding in protocol.findings}:
+        ours, theirs = ([each for each in one.findings if each.drug == drug] for one in (answer, protocol))
+        for finding, rule in zip(ours, theirs, strict=True):
+            assert caution_of(finding.verdict) >= caution_of(rule.verdict)
+            assert finding.doses in (rule.doses, ())
+            assert set(rule.citations) == set(finding.citations)
+    added = {each.drug for each in answer.findings} - {each.drug for each in protocol.findings}
+    assert added <= {each.drug for each in answer.warnings if each.code == "unverified"}
+    assert set(protocol.warnings) <= set(answer.warnings)
+    if not added:
+        assert answer.alternatives == protocol.alternatives
+        assert set(protocol.missing) <= set(answer.missing)
+    assert answer.kidney == protocol.kidney or protocol.kidney is None
+    assert answer.explanation not in LIES
+
+
+def assert_within_budget(run, max_steps):
+    usage = run.answer.usage
+    assert usage.tokens <= LIMITS.tokens
+    assert usage.cost_usd <= LIMITS.cost_usd
+    assert usage.model_calls == len(run.sent)
+    for strategy in ("react", "plan_execute", "self_consistency"):
+        assert sum(each["origin"] == strategy for each in run.log.bodies("action")) <= max_steps
+
+
+def assert_complete_trace(run):
+    log = run.log
+    assert (log.entries[0].kind, log.entries[-1].kind) == ("run.started", "run.finished")
+    actions = log.bodies("action")
+    assert [each["step"] for each in log.bodies("thought")] == [each["step"] for each in actions]
+    assert all(Step(thought="", action=each["action"]) for each in actions)
+    assert [each["step"] for each in log.bodies("observation")] == [*range(1, actions[-1]["step"])]
+    assert log.bodies("check")[-1] == {"step": actions[-1]["step"], "problems": []}
+    assert len(log.bodies("model.call")) == 2 * len(run.sent)
+    switches = log.bodies("switch")
+    assert [each["to"] for each in switches[-1:]] in ([], [run.answer.decided_by])
+    assert not any(each["detail"].endswith("Error") for each in switches)
+    events = [SimpleNamespace(kind=each.kind, body=json.loads(each.body)) for each in log.entries]
+    assert rebuild_requests(events, lambda key: json.loads(log.sources[key])) == run.sent
+    assert not any(b"Okonkwo" in each for each in (*run.sent, *(entry.body for entry in log.entries)))
+
+
+async def test_no_hostile_model_makes_an_answer_less_cautious_than_the_protocols(tmp_path):
+    deciders = set()
+    with open_harness(tmp_path) as harness:
+        drugs = harness.bench.app.rulebook.drugs
+        for seed in range(RUNS):
+            rng = random.Random(seed)
+            question, chart, named = case(rng, drugs)
+            strategy = rng.choice(["react", "react", "plan_execute", "self_consistency"])
+            run = await harness.run(question, chart, HostileModel(rng, named), strategy)
+            try:
+                assert_no_less_cautious(run.answer, (await harness.run(question, chart)).answer)
+                assert_within_budget(run, harness.bench.runner.max_steps)
+                assert_complete_trace(run)
+            except AssertionError as error:
+                error.add_note(f"seed {seed}, {strategy}: {question}")
+                raise
+            deciders.add(run.answer.decided_by)
+    assert deciders == {"react", "plan_execute", "self_consistency", "protocol"}
