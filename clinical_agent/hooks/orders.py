@@ -24,6 +24,7 @@ MAX_ORDER_CHARACTERS = 4000
 
 _PIECE = re.compile(r"1?$|tab|tbl|cap|pill|each|정|캡슐")
 _CONCENTRATION = re.compile(r"(?<![\d.,/-])(\d{1,6}(?:\.\d{1,4})?) ?mg ?/ ?([1-9]\d{0,3}(?:\.\d)?)? ?ml\b")
+_ONCE = re.compile(r"\b(?:once|one[ -]time|single dose|x ?1)\b", re.IGNORECASE)
 _NO_DOSE = Dose("", None, "", None, "", as_needed=False)
 
 
@@ -91,6 +92,7 @@ def _order(order_id: str, draft: DraftOrder, details: _Details, vocabulary: Voca
     for product in read_order(draft.text, vocabulary.names):
         steps = [_as_dosed(product, draft.text, dose, vocabulary.names) for dose in draft.doses or [_NO_DOSE]]
         uses = _labelled_uses(product.drug, details.reasons, vocabulary)
+        steps = _with_loading(steps, draft.dosage, vocabulary)
         drugs += (replace(each, indications=uses) for each in (*steps, *_daily_totals(steps, details)))
     as_filed = Medication(draft.text, draft.dosage) if details.status == "active" else None
     return Order(order_id, description, tuple(dict.fromkeys(drugs)), bool(draft.text), as_filed)
@@ -128,6 +130,17 @@ def _amount(amount: float, unit: str, product: AskedDrug, name: str) -> Proposed
         return ProposedDose(round(amount * strengths.pop(), 6), "mg") if len(strengths) == 1 else None
     one = read_dose(f"1 {unit}")
     return one and replace(one, amount=round(one.amount * amount, 6))
+
+
+def _with_loading(steps: list[AskedDrug], dosage: str, vocabulary: Vocabulary) -> list[AskedDrug]:
+    """Where the rule has a loading dose, a first dose that is given only once is held to that."""
+    first, *later = steps
+    cited = vocabulary.rulebook.get(first.drug)
+    loads = cited and any(band.loading for regimen in cited.rule.regimen for band in regimen.band)
+    is_single = _ONCE.search(dosage) or any(step.dose and step.dose.per_day for step in later)
+    if loads and is_single and first.dose and not first.dose.per_day:
+        first = replace(first, dose=replace(first.dose, is_loading=True))
+    return [first, *later]
 
 
 def _daily_totals(steps: list[AskedDrug], details: _Details) -> Iterator[AskedDrug]:

@@ -84,7 +84,9 @@ class Prefetch:
     def refuse_others(self, members: Iterable[Found]) -> None:
         numbers = patient.numbers if (patient := self.patient) else ()
         own = {"", self.patient_id, *(BY_NUMBER + number for number in numbers)}
-        if any(_subject(member) not in own for member in members):
+        usual = {"reference": f"Patient/{self.patient_id}"}
+        unusual = (member for member in members if member.resource.get("subject") != usual)
+        if any(_subject(member) not in own for member in unusual):
             raise OtherPatientError
 
 
@@ -115,7 +117,7 @@ def _add(prefetch: Prefetch, searched: str | None, document: object) -> None:
     kinds = {searched} if searched else {member.kind for member in members}
     if isinstance(document, Mapping):
         assembly.add(document)
-    if not isinstance(document, Mapping) or _is_cut_short(document):
+    if not isinstance(document, Mapping) or _is_cut_short(document, members):
         assembly.incomplete.update(PARTS[kind] for kind in kinds if kind in PARTS)
     # A record that names no patient cannot be used, and may be the one that matters.
     assembly.incomplete.update(
@@ -123,12 +125,13 @@ def _add(prefetch: Prefetch, searched: str | None, document: object) -> None:
     )
 
 
-def _is_cut_short(document: Json) -> bool:
+def _is_cut_short(document: Json, members: list[Found]) -> bool:
     links = document.get("link")
     has_next = isinstance(links, list) and any(
         isinstance(link, Mapping) and link.get("relation") == "next" for link in links
     )
-    return has_next or document.get("resourceType") == "OperationOutcome" or withholds(document)
+    outcomes = (member.resource for member in members if member.kind == "OperationOutcome")
+    return has_next or document.get("resourceType") == "OperationOutcome" or any(map(withholds, outcomes))
 
 
 def _unwrapped(value: object) -> object:

@@ -54,6 +54,11 @@ async def test_a_card_gives_the_value_its_date_what_to_do_and_the_source(hospita
         (MODERATE, draft("Glucophage", "500 mg twice daily"), ["warning"]),
         (MILD, draft("metformin", "500 mg twice daily"), []),
         (SEVERE, draft("gabapentin"), ["info"]),
+        (SEVERE, draft("gabapentin", "1200 mg once", "300 mg daily"), ["warning"]),
+        (SEVERE, draft("levofloxacin", "750 mg once"), []),
+        (SEVERE, draft("levofloxacin", "750 mg once daily"), ["warning"]),
+        (SEVERE, draft("levofloxacin", "500 mg once", "250 mg every 48 hours"), []),
+        (SEVERE, draft("levofloxacin", "1500 mg once", "250 mg every 48 hours"), ["warning"]),
         (MODERATE, draft("acetaminophen"), []),
         (None, draft("azithromycin"), []),
         (SEVERE, draft("flurazepam 15 mg"), []),
@@ -92,6 +97,13 @@ async def test_the_dose_is_read_from_the_structure_and_else_the_text(
 ):
     cards = await hospital.sign(chart(SEVERE), draft(product, *instructions))
     assert summaries(cards) == ([TOO_HIGH] if exceeds else [])
+
+
+async def test_the_structured_route_chooses_the_regimen(hospital):
+    (card,) = await hospital.sign(
+        chart(SEVERE), draft("diclofenac", dosage(2, "g", route={"text": "Topical"}))
+    )
+    assert "starting diclofenac (topical;" in card["detail"]
 
 
 async def test_each_order_gets_its_own_verdict_and_the_gravest_comes_first(hospital):
