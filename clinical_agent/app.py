@@ -243,7 +243,7 @@ class App:
     def reruns(self) -> "Reruns":
         from clinical_agent.review.reruns import Reruns
 
-        return Reruns(self.traces, self.service, lambda thought: self.continuing(thought))
+        return Reruns(self.traces, self.service, self.continuing)
 
     @cached_property
     def disclosures(self) -> "Disclosures":

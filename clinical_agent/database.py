@@ -2,14 +2,19 @@
 
 import sqlite3
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock
 from sqlalchemy import Connection, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import ProgrammingError
+
+from clinical_agent.errors import SetupError
 
 Schema = Literal["audit", "site"]
 
 _BUSY_TIMEOUT_S = 10
+_SERVER_LOCK_TIMEOUT_MS = 3000
+_INSUFFICIENT_PRIVILEGE = "42501"
 _MIGRATION_LOCK = 0x636C696E
 _PACKAGE = Path(__file__).parent
 
@@ -22,7 +27,10 @@ def connect(url: str) -> Engine:
             parsed.set(drivername="postgresql+psycopg"),
             hide_parameters=True,
             pool_pre_ping=True,
-            connect_args={"connect_timeout": 5},
+            # asyncio has up to 32 threads. If all are stuck, others must still get a connection.
+            max_overflow=32,
+            # Without the second, a host that has vanished holds a statement for as long as TCP retries.
+            connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000},
         )
     if parsed.database:
         # SQLite gives its journal files the mode of the database.
@@ -36,15 +44,35 @@ def migrate(engine: Engine, schema: Schema) -> None:
     """Create or upgrade one schema. Several processes may call this at once."""
     if engine.dialect.name == "sqlite":
         with FileLock(f"{engine.url.database}.migrate.lock"), engine.begin() as connection:
-            if not _is_current(connection, schema):
+            if not is_current(connection, schema):
                 # The driver would otherwise commit each DDL statement on its own.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 _upgrade(connection, schema)
         return
-    with engine.begin() as connection:
-        connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
-        if not _is_current(connection, schema):
-            _upgrade(connection, schema)
+    try:
+        with engine.begin() as connection:
+            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+            if not is_current(connection, schema):
+                _upgrade(connection, schema)
+    except ProgrammingError as error:
+        if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
+            raise
+        raise SetupError(
+            f"The {schema} database is not set up for this role and version. "
+            "As the role that owns it, run `clinical-agent migrate --grant ROLE`."
+        ) from None
+
+
+def limit_lock_waits(engine: Engine) -> None:
+    """For a server, whose callers are better refused than kept waiting. SQLite's readers never wait."""
+    if engine.dialect.name == "postgresql":
+        event.listen(engine, "connect", _limit_lock_wait)
+        engine.dispose()
+
+
+def _limit_lock_wait(connection: Any, _record: object) -> None:
+    connection.execute(f"SET lock_timeout = {_SERVER_LOCK_TIMEOUT_MS}")
+    connection.commit()
 
 
 def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
@@ -59,7 +87,7 @@ def _scripts() -> Path:
     return packaged if packaged.is_dir() else checkout
 
 
-def _is_current(connection: Connection, schema: Schema) -> bool:
+def is_current(connection: Connection, schema: Schema) -> bool:
     """Asked without Alembic, whose import would double the start-up time of every command.
 
     A revision's id is its file's name, and the names sort in order.
@@ -68,7 +96,12 @@ def _is_current(connection: Connection, schema: Schema) -> bool:
     if not inspect(connection).has_table(table):
         return False
     newest = max(path.stem for path in (_scripts() / "versions" / schema).glob("*.py"))
-    return bool(connection.execute(text(f"SELECT version_num FROM {table}")).scalar() == newest)
+    found: str = connection.execute(text(f"SELECT version_num FROM {table}")).scalar() or ""
+    if found > newest:
+        raise SetupError(
+            f"The {schema} database was upgraded by a newer clinical-agent. Install that version."
+        )
+    return found == newest
 
 
 def _upgrade(connection: Connection, schema: Schema) -> None:

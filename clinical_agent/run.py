@@ -19,12 +19,14 @@ from clinical_agent.agent.background import Vocabulary
 from clinical_agent.agent.evidence import Evidence
 from clinical_agent.agent.journal import Journal
 from clinical_agent.agent.loop import Loop
-from clinical_agent.agent.planner import PlannerFactory, Scope
+from clinical_agent.agent.planner import Meter, PlannerFactory, Scope
 from clinical_agent.agent.text import render
 from clinical_agent.agent.toolbox import Toolbox
+from clinical_agent.agent.untrusted import UntrustedMask
 from clinical_agent.caller import Caller
 from clinical_agent.labels import Channel, answer_labels
 from clinical_agent.planners.protocol import PROTOCOL
+from clinical_agent.presence import THIS_PROCESS
 from clinical_agent.privacy.masker import Masker
 from clinical_agent.privacy.sealing import Keyring
 from clinical_agent.question.reader import read_question
@@ -52,8 +54,12 @@ _FALLBACK_SECONDS = 5
 
 
 def new_run_id() -> str:
-    """Ordered by time, which keeps the log's indexes compact, and otherwise unguessable."""
-    return f"{time.time_ns() // 1_000_000:011x}{secrets.randbits(84):021x}"
+    """The time, which keeps the log's indexes compact, then the process, then random digits."""
+    return f"{time.time_ns() // 1_000_000:011x}{THIS_PROCESS}{secrets.randbits(60):015x}"
+
+
+def process_of(run_id: str) -> str:
+    return run_id[11 : 11 + len(THIS_PROCESS)]
 
 
 @dataclass(frozen=True)
@@ -94,13 +100,15 @@ class Runner:
     timeout_s: float
     review_sample: float
 
-    async def run(self, job: Job, journal: Journal, *, began: float | None = None) -> Outcome:
+    async def run(
+        self, job: Job, journal: Journal, *, began: float | None = None, meter: Meter | None = None
+    ) -> Outcome:
         """`began` is when the caller began to wait, on the event loop's clock."""
         began = asyncio.get_running_loop().time() if began is None else began
         context = structlog.contextvars.bind_contextvars(run=job.id)
         run = _Run(self, job, journal, began)
         try:
-            return await run.answer()
+            return await run.answer(meter or Meter())
         except AuditUnavailableError:
             raise
         except BaseException as error:
@@ -116,12 +124,13 @@ class _Run:
         self._loop: Loop | None = None
         self._is_finishing = False
 
-    async def answer(self) -> Outcome:
+    async def answer(self, meter: Meter) -> Outcome:
         runner, job = self._runner, self._job
         deadline = self._began + runner.timeout_s
         reserve = min(_FALLBACK_SECONDS, runner.timeout_s * _FALLBACK_SHARE)
         masking = runner.masker.session(job.patient, job.placeholders)
-        scope = Scope(self._journal, masking.mask, deadline - reserve, job.caller.name)
+        untrusted = UntrustedMask(runner.masker, job.patient, masking)
+        scope = Scope(self._journal, untrusted, deadline - reserve, job.caller.name, meter)
         planner = job.planner(scope)
         self._note_start(planner.name)
 

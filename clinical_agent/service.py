@@ -6,14 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import Protocol
 
+from audit.errors import AuditUnavailableError
 from audit.events import REFUSAL, Entry
 from audit.log import AuditLog
 from clinical_agent.agent.answer import Answer
 from clinical_agent.agent.journal import Journal, Listener
-from clinical_agent.agent.planner import PlannerFactory
+from clinical_agent.agent.planner import Meter, PlannerFactory
 from clinical_agent.caller import Caller
 from clinical_agent.errors import BadRequestError, NotFoundError, OverloadedError
+from clinical_agent.labels import Channel, RunStatus
 from clinical_agent.run import Job, Outcome, Runner
 from tools.guideline_search import Search
 from tools.records.record import Patient, RecordSource, SourceUnavailableError, UnknownPatientError
@@ -31,6 +34,16 @@ class Query:
     strategy: str | None = None
 
 
+class Watcher(Protocol):
+    """Told of the service's load, and of nothing that a run holds."""
+
+    def in_flight(self, running: int) -> None: ...
+
+    def shed(self) -> None: ...
+
+    def run_ended(self, channel: Channel, status: RunStatus, meter: Meter) -> None: ...
+
+
 @dataclass
 class Service:
     """The first of `strategies` is the default."""
@@ -43,6 +56,7 @@ class Service:
     strategies: Mapping[str, PlannerFactory]
     max_runs: int
     running: int = 0
+    watcher: Watcher | None = None
 
     async def ask(self, caller: Caller, query: Query, listener: Listener | None = None) -> Answer:
         began = asyncio.get_running_loop().time()
@@ -95,17 +109,35 @@ class Service:
     async def _run(self, job: Job, listener: Listener | None, began: float | None) -> Outcome:
         pseudonym = self.pseudonym(job.patient) if job.patient else None
         recorder = self.log.open_run(job.id, actor=job.caller.actor, patient=pseudonym)
-        return await self.runner.run(job, Journal(recorder, listener), began=began)
+        meter = Meter()
+        status: RunStatus = "failed"
+        try:
+            outcome = await self.runner.run(job, Journal(recorder, listener), began=began, meter=meter)
+            status = outcome.masked.status
+            return outcome
+        except (asyncio.CancelledError, AuditUnavailableError) as error:
+            status = "interrupted" if isinstance(error, AuditUnavailableError) else "cancelled"
+            raise
+        finally:
+            if self.watcher:
+                self.watcher.run_ended(job.channel, status, meter)
 
     @contextmanager
     def _admitted(self) -> Iterator[None]:
         if self.running >= self.max_runs:
+            if self.watcher:
+                self.watcher.shed()
             raise OverloadedError("The service is at capacity. Try again shortly.")
-        self.running += 1
+        self._count(1)
         try:
             yield
         finally:
-            self.running -= 1
+            self._count(-1)
+
+    def _count(self, change: int) -> None:
+        self.running += change
+        if self.watcher:
+            self.watcher.in_flight(self.running)
 
 
 def _check(query: Query) -> None:

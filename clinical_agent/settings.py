@@ -1,5 +1,6 @@
 """Every setting. No other module reads the environment."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -8,6 +9,8 @@ from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 ENV_PREFIX = "CLINICAL_AGENT_"
+# Not a setting: `serve` gives it to its workers, under the name that the Prometheus client reads.
+SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"
 
 
 class Settings(BaseSettings):
@@ -42,6 +45,7 @@ class Settings(BaseSettings):
     timeout_s: float = Field(60, gt=0)
     rate_limit: int = Field(600, ge=0)
     max_runs: int = Field(1000, ge=1)
+    metrics_token: SecretStr | None = None
     show_thoughts: Literal["reviewers", "everyone"] = "reviewers"
     review_sample: float = Field(0.05, ge=0, le=1)
 
@@ -87,3 +91,15 @@ class Settings(BaseSettings):
     @property
     def checkpoint_folder(self) -> Path:
         return self.checkpoint_dir or self.home / "checkpoints"
+
+
+def unknown_variables() -> list[str]:
+    """Variables with the product's prefix that are no setting, and so have no effect."""
+    known = {f"{ENV_PREFIX}{name.upper()}" for name in Settings.model_fields}
+    return sorted(
+        name for name in os.environ if name.upper().startswith(ENV_PREFIX) and name.upper() not in known
+    )
+
+
+def shared_metrics_folder() -> Path | None:
+    return Path(os.environ[SHARED_METRICS]) if SHARED_METRICS in os.environ else None

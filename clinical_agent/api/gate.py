@@ -1,4 +1,4 @@
-"""What every request passes: size limits on the way in, and one log line on the way out."""
+"""What every request passes: size limits on the way in, and a log line and a count on the way out."""
 
 import re
 import time
@@ -7,6 +7,7 @@ import structlog
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from clinical_agent.api.metrics import Metrics
 from clinical_agent.api.problems import problem_for, respond
 
 MAX_BODY = 64 * 1024
@@ -20,8 +21,9 @@ _HEADERS = ((b"cache-control", b"no-store"), (b"x-content-type-options", b"nosni
 class Gate:
     """Plain ASGI, as Starlette's own middleware class costs a task for each request."""
 
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
+        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -50,6 +52,7 @@ class Gate:
             route = getattr(scope.get("route"), "path", None)
             seconds = round(time.perf_counter() - began, 4)
             structlog.get_logger().info("request", route=route, status=status, seconds=seconds)
+            self._metrics.request_ended(scope["method"], route, status, seconds)
 
 
 async def _within_limits(scope: Scope, receive: Receive) -> Receive:

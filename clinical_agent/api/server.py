@@ -39,6 +39,8 @@ def create_api(app: App) -> FastAPI:
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
+        # Its own telemetry would export paths and exception texts, which can hold an identifier.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     api.state.app = app
     api.state.metrics = figures

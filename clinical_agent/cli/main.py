@@ -6,7 +6,20 @@ import sys
 import typer
 
 from clinical_agent import logs
-from clinical_agent.cli import ask, demo, keys, replay, serve, traces
+from clinical_agent.cli import (
+    ask,
+    audit_admin,
+    demo,
+    doctor,
+    evaluate,
+    guidelines,
+    importing,
+    keys,
+    migrate,
+    replay,
+    serve,
+    traces,
+)
 
 cli = typer.Typer(
     help="Kidney dosing answers with masked inputs, dated sources and a provable audit log.",
@@ -19,13 +32,19 @@ cli = typer.Typer(
 audit = typer.Typer(help="Read, verify and export the audit log.", no_args_is_help=True)
 
 cli.command()(demo.demo)
+cli.command("import")(importing.import_files)
 cli.command()(ask.ask)
 cli.command()(serve.serve)
+cli.command()(migrate.migrate)
+cli.command()(doctor.doctor)
 cli.command()(ask.mask)
+cli.command()(evaluate.evaluate)
 cli.add_typer(keys.commands, name="keys")
+cli.add_typer(guidelines.commands, name="guidelines")
 cli.add_typer(audit, name="audit")
 audit.command("show")(traces.show_run)
 audit.command()(replay.replay)
+audit.add_typer(audit_admin.commands)
 
 
 def main() -> None:
