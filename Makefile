@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := install --quiet --disable-pip-version-check
+PIP := $(BIN)/pip $(INSTALL) -c constraints.txt
 
 .PHONY: install demo serve test lint test-model bench
 
@@ -15,9 +16,15 @@ install: .venv/.installed
 	$(PIP) -e '.[dev]'
 	touch $@
 
-.venv/.bench: .venv/.dev
-	$(PIP) -e '.[bench]'
+# The peers and the independent FHIR server each get an environment of their own.
+.venv-peers/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip $(INSTALL) -c constraints.txt -e '.[bench]'
 	touch $@
+
+.venv-fhir/bin/sekmet:
+	$(PYTHON) -m venv .venv-fhir
+	.venv-fhir/bin/pip $(INSTALL) sekmet-fhir==0.1.1
 
 demo: install
 	@$(BIN)/clinical-agent demo
@@ -37,5 +44,5 @@ lint: .venv/.dev
 test-model: .venv/.dev
 	scripts/test-model.sh
 
-bench: .venv/.bench
-	$(BIN)/python -m benchmarks.peers
+bench: .venv/.dev .venv-peers/.installed
+	$(BIN)/python -m benchmarks.peers --peer-python .venv-peers/bin/python

@@ -64,9 +64,8 @@ def main() -> None:
     print("| Load | Runs | Errors | 95th percentile | Against one caller |\n| --- | --- | --- | --- | --- |")
     for title, tally in rows.items():
         slow = tally.percentile(0.95)
-        print(
-            f"| {title} | {len(tally.seconds):,} | {tally.errors} | {slow:.2f} s | {slow / alone.percentile(0.5):.2f} |"
-        )
+        ratio = slow / alone.percentile(0.5)
+        print(f"| {title} | {len(tally.seconds):,} | {tally.errors} | {slow:.2f} s | {ratio:.2f} |")
     print(f"\nServer memory in MB, each minute: {', '.join(f'{each:.0f}' for each in memory)}")
 
 

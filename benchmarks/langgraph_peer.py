@@ -1,4 +1,4 @@
-"""The peer: LangChain's agent on LangGraph, with an instant scripted model, four trivial tool calls and an answer.
+"""The peer: LangChain's agent on LangGraph, with an instant model, four trivial tool calls and an answer.
 
 Prints its figures as JSON. It imports nothing of the product, so it can run in an environment of its own.
 """

@@ -25,18 +25,19 @@ def answer_labels(
         labels["drug"] = drugs
     if verdicts := sorted({finding.verdict for finding in answer.findings}):
         labels["verdict"] = verdicts
-    if reason := _queue_reason(answer, review_sample):
+    if reason := _queue_reason(answer, channel, review_sample):
         labels |= {"queue": [reason], "review": ["open"]}
     return labels
 
 
-def _queue_reason(answer: Answer, review_sample: float) -> QueueReason | None:
+def _queue_reason(answer: Answer, channel: Channel, review_sample: float) -> QueueReason | None:
     codes = {warning.code for warning in answer.warnings}
     if answer.status == "escalated":
         return "escalated"
     if "model_overruled" in codes:
         return "overruled"
-    if "unverified" in codes:
+    # A drug with no rule gets no card, so nobody was told anything about it.
+    if "unverified" in codes and channel != "hook":
         return "unverified"
     # The run's id ends in random digits, which makes the sample checkable afterwards.
     return "sample" if int(answer.run_id[-6:], 16) < review_sample * 16**6 else None

@@ -57,10 +57,27 @@ QUESTION = (
     "mrs thandiwe parkinson, 94, dob 17 feb 1931, mrn 00482913, daughter 박지영 010-1234-5678: metformin?"
 )
 MODEL_SAYS = "Ask Mr Szczepanski, SSN 219-09-9999"
-PLANTED = (
-    "thandiw|mrs parkinson|1931|00482913|pt-7731-kx|박지영|1234-5678|555-0142|larkspur|wexcombe|02/11/2025|2025-03-09|"
-    "obafemi|adeyinka|vasquez|ortega|szczepanski|219-09-9999|, 94"
-).split("|")
+PLANTED = [
+    "thandiw",
+    "mrs parkinson",
+    "1931",
+    "00482913",
+    "pt-7731-kx",
+    "박지영",
+    "1234-5678",
+    "555-0142",
+    "larkspur",
+    "wexcombe",
+    "02/11/2025",
+    "2025-03-09",
+    "obafemi",
+    "adeyinka",
+    "vasquez",
+    "ortega",
+    "szczepanski",
+    "219-09-9999",
+    ", 94",
+]
 
 
 def test_no_planted_identifier_is_found_anywhere(tmp_path):

@@ -76,7 +76,7 @@ class Reruns:
         return Replay(run_id=run.summary.id, same=not changes, differences=changes, answer=after)
 
     async def reveal_patients(self, caller: Caller, run_ids: list[str], reason: str) -> dict[str, str | None]:
-        """Each run's patient id, under one logged reveal. A read on each run puts it in that patient's report."""
+        """Each run's patient id, under one logged reveal. A read on each puts it in the patient's report."""
         masked = self._traces.masker.session(None).mask(reason)
         body = {"reason": masked, "address": caller.address, "runs": run_ids}
         seq = await self._traces.log.append(Entry(REVEAL, body), actor=caller.actor)

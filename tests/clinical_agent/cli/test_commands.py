@@ -8,7 +8,9 @@ import pytest
 from tests.guidelines.test_rulebook import SITE_RULE, site
 from tests.serving import Site
 
-TABLE = "patient_id,name,sex,birth_date,test,value,unit,collected_at\n007,Ines Notreal,M,1960-03-01,creatinine,2.3,mg/dL,2025-06-01\n"
+TABLE = """patient_id,name,sex,birth_date,test,value,unit,collected_at
+007,Ines Notreal,M,1960-03-01,creatinine,2.3,mg/dL,2025-06-01
+"""
 
 
 def test_the_demo_shows_each_step_and_leaves_the_sites_data_alone(tmp_path):
