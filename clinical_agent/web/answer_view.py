@@ -11,7 +11,6 @@ from clinical_agent.web.kidney_plot import KidneyPlot, kidney_plot
 from clinical_agent.web.rule_view import applied, dose_options
 from clinical_agent.web.words import WORDS
 from guidelines.rule import DOSE_KINDS
-from guidelines.vocabulary import caution_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +39,7 @@ class AnswerView:
     labels: dict[str, str]
     notices: tuple[str, ...]
     decisions: tuple[Decision, ...]
+    gaps: tuple[str, ...]
     warnings: tuple[AnswerWarning, ...]
     plot: KidneyPlot | None
     alternatives: tuple[Decision, ...]
@@ -52,28 +52,32 @@ def answer_view(trace: Trace) -> AnswerView | None:
     if answer is None:
         return None
     words, sources = wording(answer.language), sources_of(answer)
-    findings = _worst_first(answer)
-    elsewhere = {each.drug for each in answer.alternatives} - {each.drug for each in findings}
+    findings = text.worst_first(answer.findings)
+    asked = {each.drug for each in findings}
+    # Among several drugs, a warning about one stands beside that drug.
+    beside = {each.drug for each in (*findings, *answer.alternatives)} - (asked if len(asked) == 1 else set())
 
     def decision(finding: Finding) -> Decision:
         return Decision(
             finding,
             text.headline(finding, answer, words),
             *_doses_and_advice(finding, words),
-            tuple(each for each in answer.warnings if each.drug == finding.drug and each.drug in elsewhere),
+            tuple(each for each in answer.warnings if each.drug == finding.drug and each.drug in beside),
             tuple(each for each in sources if each.finding is finding),
         )
 
     plotted = next((each for each in findings if each.thresholds and each.value is not None), None)
     used = applied(plotted, answer, trace.sources) if plotted else None
+    contact = _pharmacy_contact(trace) or words.term("pharmacist")
     is_in_scope = answer.status != "out_of_scope"
     return AnswerView(
         answer,
         words,
         WORDS[answer.language],
-        _notices(answer, words, _pharmacy_contact(trace) or words.term("pharmacist")),
+        _notices(answer, words, contact),
         tuple(map(decision, findings)),
-        tuple(each for each in answer.warnings if each.drug not in elsewhere),
+        _gaps(answer, words, contact),
+        tuple(each for each in answer.warnings if each.drug not in beside),
         kidney_plot(answer, plotted, used.regimen if used else None),
         tuple(map(decision, answer.alternatives)),
         sources,
@@ -82,14 +86,10 @@ def answer_view(trace: Trace) -> AnswerView | None:
 
 
 def sources_of(answer: Answer) -> tuple[Cited, ...]:
-    findings = (*_worst_first(answer), *answer.alternatives)
+    findings = (*text.worst_first(answer.findings), *answer.alternatives)
     cited: list[tuple[Citation, Finding | None]] = [(each, of) for of in findings for each in of.citations]
     cited += [(each, None) for each in answer.passages]
     return tuple(Cited(number, *each) for number, each in enumerate(cited, 1))
-
-
-def _worst_first(answer: Answer) -> list[Finding]:
-    return sorted(answer.findings, key=lambda finding: -caution_of(finding.verdict))
 
 
 def _doses_and_advice(finding: Finding, words: Wording) -> tuple[tuple[tuple[str, str], ...], str]:
@@ -105,20 +105,27 @@ def _doses_and_advice(finding: Finding, words: Wording) -> tuple[tuple[tuple[str
 
 
 def _notices(answer: Answer, words: Wording, contact: str) -> tuple[str, ...]:
-    """What the answer says that belongs to no one drug."""
+    """What must be read before any decision."""
     if answer.status == "out_of_scope":
         return (answer.text,)
     notices = [words.say("text", "escalated", contact=contact)] if answer.status == "escalated" else []
     if answer.missing:
         needed = ", ".join(dict.fromkeys(words.term(each.code) for each in answer.missing))
         notices.append(words.say("text", "needed", needed=needed))
-    elif not notices and any(finding.verdict == "unknown" for finding in answer.findings):
-        notices.append(words.say("text", "ask", contact=contact))
-    if answer.unrecognised:
-        notices.append(words.say("text", "unrecognised", orders="; ".join(answer.unrecognised)))
-    if answer.topic == "review" and not (answer.findings or notices):
+    if answer.topic == "review" and not (answer.findings or answer.unrecognised or notices):
         notices.append(words.say("text", "no_medications"))
     return tuple(notices)
+
+
+def _gaps(answer: Answer, words: Wording, contact: str) -> tuple[str, ...]:
+    """What was left undecided, which is said after what was decided."""
+    gaps = []
+    if answer.unrecognised:
+        gaps.append(words.say("text", "unrecognised", orders="; ".join(answer.unrecognised)))
+    is_undecided = any(finding.verdict == "unknown" for finding in answer.findings)
+    if is_undecided and not answer.missing and answer.status != "escalated":
+        gaps.append(words.say("text", "ask", contact=contact))
+    return tuple(gaps)
 
 
 def _pharmacy_contact(trace: Trace) -> str | None:

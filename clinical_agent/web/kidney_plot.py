@@ -1,6 +1,7 @@
 """Lays out kidney function over time, in the measure that the drug's rule uses, with that rule's bands."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from clinical_agent.agent.answer import Answer, Finding, Kidney
 from clinical_agent.agent.wording import wording
@@ -39,7 +40,7 @@ class Zone:
 
 @dataclass(frozen=True, slots=True)
 class KidneyPlot:
-    """`judged` is set where the deciding value is not the line's last, as when the question stated one."""
+    """`judged` is set where the deciding value is not the line's last, as when cystatin C was used."""
 
     title: str
     unit: str
@@ -63,14 +64,14 @@ def kidney_plot(answer: Answer, finding: Finding | None, regimen: Regimen | None
     series = _series(kidney, measure, finding)
     value = finding.value if finding else None
     if value is not None and not series:
-        series = [(0, value)]
+        series = [(next((each.days_before or 0 for each in answer.inputs if each.name == measure), 0), value)]
     if len(series) < (1 if finding else 2):
         return None
 
     limits = finding.thresholds if finding else ()
     most = max(value or 0, *limits, *(each for _, each in series)) * _HEADROOM
     y = Scale.reaching(most, _BOTTOM, _TOP, least_step=0.1)
-    thresholds = tuple(Tick(y(limit), f"{limit:g}") for limit in limits)
+    thresholds = _thresholds(limits, y)
     judged = Tick(y(value), f"{value:g}") if value not in (None, series[0][1]) and value else None
     caption = [
         labels["thresholds"].format(drug=finding.drug) if finding else "",
@@ -120,4 +121,18 @@ def _points(answer: Answer, series: list[tuple[int, float]], y: Scale) -> tuple[
 def _zones(regimen: Regimen, finding: Finding, y: Scale) -> tuple[Zone, ...]:
     bands = sorted(regimen.bands_for(finding.intent), key=lambda band: parse_range(band.range).low)
     edges = [*(y(parse_range(band.range).low) for band in bands), _TOP]
-    return tuple(Zone(edges[index + 1], edges[index], band.verdict) for index, band in enumerate(bands))
+    zones: list[Zone] = []
+    for band, (bottom, top) in zip(bands, pairwise(edges), strict=True):
+        continues = bool(zones) and zones[-1].verdict == band.verdict
+        zones.append(Zone(top, zones.pop().bottom if continues else bottom, band.verdict))
+    return tuple(zones)
+
+
+def _thresholds(limits: tuple[float, ...], y: Scale) -> tuple[Tick, ...]:
+    """Each has its line, but one too close above another has no room for its figure."""
+    ticks, labelled_at = [], float("inf")
+    for limit in limits:
+        has_room = labelled_at - y(limit) >= _ROOM_FOR_LINE
+        labelled_at = y(limit) if has_room else labelled_at
+        ticks.append(Tick(y(limit), f"{limit:g}" if has_room else ""))
+    return tuple(ticks)

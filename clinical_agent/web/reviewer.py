@@ -14,7 +14,7 @@ from clinical_agent.review.reviews import MAX_NOTE_CHARACTERS, ReviewVerdict
 from clinical_agent.web.answer_view import answer_view
 from clinical_agent.web.routing import REFUSALS, page_router
 from clinical_agent.web.runs import is_filtered, run_filter, trace_page
-from clinical_agent.web.story_view import Body, story_of
+from clinical_agent.web.story_view import Body, Story, story_of
 from clinical_agent.web.visit import Auditor, Reviewer, Visit, see_other
 from tools.kidney.function import Equation
 from tools.records.record import LabTest
@@ -77,18 +77,30 @@ async def fork(run_id: str, number: int, visit: Reviewer) -> Response:
 @router.get("/runs/{run_id}/comparison")
 async def compare(run_id: str, visit: Auditor) -> Response:
     forked = await visit.app.traces.read(visit.caller, run_id)
-    started = story_of(forked).started
-    if "fork_of" not in started:
+    after = story_of(forked)
+    if "fork_of" not in after.started:
         raise NotFoundError("That run is not a fork, so there is nothing to compare it with.")
-    original = await visit.app.traces.read(visit.caller, started["fork_of"])
+    original = await visit.app.traces.read(visit.caller, after.started["fork_of"])
+    before, number = story_of(original), after.started["fork_step"]
     return visit.page(
         "comparison",
-        sides=[(trace, story_of(trace), answer_view(trace)) for trace in (original, forked)],
-        edited=started["fork_step"],
+        sides=[
+            (original, before, answer_view(original), number),
+            (forked, after, answer_view(forked), _number_in_fork(before, after, number)),
+        ],
         differences=differences(original.answer, forked.answer)
         if original.answer and forked.answer
         else None,
     )
+
+
+def _number_in_fork(original: Story, fork: Story, edited: int) -> int | None:
+    """A fork repeats only the planner's steps, and the check may add its own, so the numbers can shift."""
+    before, after = (
+        [step.number for step in story.steps if step.action and step.origin != "check"]
+        for story in (original, fork)
+    )
+    return next(iter(after[sum(number < edited for number in before) :]), None)
 
 
 async def _editor(visit: Visit, run_id: str, number: int, error: Exception | None = None) -> Response:

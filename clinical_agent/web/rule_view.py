@@ -65,7 +65,7 @@ def tables(rule: Rule, used: Applied | None, words: Wording) -> list[Table]:
     """The cited one first."""
     found = []
     for regimen in rule.regimen:
-        is_cited = used is not None and regimen == used.regimen
+        is_cited = used is not None and regimen is used.regimen
         marked = used.outcome if used and is_cited else None
         rows = tuple(
             Row(when, each.verdict, _doses(each, words), words.either(each.advice, each.advice_ko), is_it)
@@ -81,7 +81,7 @@ def dose_options(doses: tuple[str, ...], words: Wording) -> str:
 
 def _rows(regimen: Regimen, marked: Outcome | None, words: Wording) -> Iterator[tuple[str, Outcome, bool]]:
     for band in regimen.band:
-        span = band.range.replace(">=", "≥").replace("<=", "≤").replace("-", "–")
+        span = "–".join(dict.fromkeys(band.range.replace(">=", "≥").replace("<=", "≤").split("-")))
         when = words.term("any") if span == "any" else f"{words.term(regimen.measure)} {span}"
         yield f"{when}, {words.term(band.intent)}" if band.intent else when, band, band is marked
     for case in regimen.case:

@@ -50,7 +50,7 @@ async def show_source(run_id: str, number: int, visit: SignedIn) -> Response:
     logged = trace.sources.get(cited.citation.id)
     if logged and cited.finding and cited.citation.quote is None:
         used = rule_view.applied(cited.finding, answer, trace.sources)
-        tables = rule_view.tables(Rule.model_validate(logged), used, words)
+        tables = rule_view.tables(used.rule if used else Rule.model_validate(logged), used, words)
     return visit.page("source", trace=trace, cited=cited, tables=tables, words=words)
 
 
