@@ -41,7 +41,7 @@ def kill_under_load(home: Path, cluster: Cluster | None, kills: int) -> Tally:
         Ward(home, cluster, rate_limit=0, model_url=model.url, model="stub") as ward,
     ):
         for _ in range(kills):
-            answers += _until_killed(ward, rng.randint(10, 80), rng.uniform(0, 0.05))
+            answers += _until_killed(ward, rng.randint(5, 40), rng.uniform(0, 0.05))
         cut_off = [ward.status(run.id) for run in ward.unfinished()]
         return Tally(kills, len(answers), len(ward.lost(answers)), len(cut_off), cut_off.count("interrupted"))
 
@@ -54,7 +54,11 @@ def _until_killed(ward: Ward, enough: int, then_s: float) -> list[dict[str, Any]
             while True:
                 answers.append(answer(ask(caller, QUESTION | {"strategy": strategy})))
 
-    with ward.serve() as server, ward.client(server) as caller, ThreadPoolExecutor(len(STRATEGIES)) as pool:
+    with (
+        ward.fork_server() as server,
+        ward.client(server) as caller,
+        ThreadPoolExecutor(len(STRATEGIES)) as pool,
+    ):
         callers = [pool.submit(keep_asking, strategy) for strategy in STRATEGIES]
         try:
             eventually(lambda: len(answers) >= enough or any(each.done() for each in callers))

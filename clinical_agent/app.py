@@ -16,7 +16,7 @@ from clinical_agent.agent.planner import PlannerFactory
 from clinical_agent.api_keys import ApiKeys
 from clinical_agent.errors import SetupError
 from clinical_agent.planners.protocol import PROTOCOL
-from clinical_agent.presence import THIS_PROCESS, Presence
+from clinical_agent.presence import Presence, this_process
 from clinical_agent.privacy.masker import Masker
 from clinical_agent.privacy.sealing import Keyring
 from clinical_agent.privacy.site import load_site_masking
@@ -72,7 +72,7 @@ class App:
         _ = self.cds_services, self.ehr_tokens
         for engine in (self.audit_engine, self.site_engine):
             database.limit_lock_waits(engine)
-        self._closing.enter_context(self.presence.held(THIS_PROCESS))
+        self._closing.enter_context(self.presence.held(this_process()))
         _ = self.service, self.api_keys, self.traces, self.identity_provider
 
     @cached_property

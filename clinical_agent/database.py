@@ -1,6 +1,8 @@
 """Opens the audit and site databases and keeps their schemas current."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -49,11 +51,16 @@ def migrate(engine: Engine, schema: Schema) -> None:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 _upgrade(connection, schema)
         return
+    with explaining_refusals(schema), engine.begin() as connection:
+        connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+        if not is_current(connection, schema):
+            _upgrade(connection, schema)
+
+
+@contextmanager
+def explaining_refusals(schema: Schema) -> Iterator[None]:
     try:
-        with engine.begin() as connection:
-            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
-            if not is_current(connection, schema):
-                _upgrade(connection, schema)
+        yield
     except ProgrammingError as error:
         if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
             raise

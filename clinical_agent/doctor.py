@@ -141,7 +141,7 @@ class _Doctor:
             yield from _private(path)
         engine = database.connect(url)
         try:
-            with engine.connect() as connection:
+            with database.explaining_refusals(schema), engine.connect() as connection:
                 if not database.is_current(connection, schema):
                     fix = "Back it up, and run `clinical-agent migrate`." if is_sqlite else _MIGRATE
                     yield Finding("fault", "Its tables are missing, or are an older version's.", fix)
@@ -190,7 +190,7 @@ class _Doctor:
     def _rules(self) -> Iterator[Finding]:
         rulebook = self._app.rulebook
         yield Finding(
-            "ok", f"{len(rulebook.all())} are valid, {len(rulebook.site_rules)} of them the site's."
+            "ok", f"{len(rulebook.drugs)} drugs have one, {len(rulebook.site_rules)} from this site."
         )
 
     def _masking(self) -> Iterator[Finding]:
@@ -244,7 +244,7 @@ class _Doctor:
             # Nothing is reserved against a cap, so the site database is never connected to.
             unused = partial(Spending, create_engine("sqlite://"), None, None)
             frame = build_model(settings, client, unused).frame(prompt)
-            body = frame.before + line("Are you ready?").encode() + frame.after
+            body = frame.before + line(line({"question": "Are you ready?"})).encode() + frame.after
             reply = await client.send(body, get_running_loop().time() + settings.timeout_s)
         if isinstance(reply, Fault):
             fix = _MODEL_FIXES.get(reply.code, f"Check {ENV_PREFIX}MODEL_URL and _MODEL_API, and the server.")

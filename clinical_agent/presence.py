@@ -4,17 +4,29 @@ Each server holds a lock on a file of its own, and removes the file when it stop
 dead process's locks, so a file that nobody holds proves a death. No file proves nothing.
 """
 
+import os
 import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 if sys.platform != "win32":
     import fcntl
 
-THIS_PROCESS = secrets.token_hex(3)
+NAME_DIGITS = 6
+
+
+def this_process() -> str:
+    """A random name, as process ids repeat between hosts and containers."""
+    return _name_for(os.getpid())
+
+
+@cache
+def _name_for(_pid: int) -> str:
+    return secrets.token_hex(NAME_DIGITS // 2)
 
 
 @dataclass(frozen=True)

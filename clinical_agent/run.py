@@ -26,7 +26,7 @@ from clinical_agent.agent.untrusted import UntrustedMask
 from clinical_agent.caller import Caller
 from clinical_agent.labels import Channel, answer_labels
 from clinical_agent.planners.protocol import PROTOCOL
-from clinical_agent.presence import THIS_PROCESS
+from clinical_agent.presence import NAME_DIGITS, this_process
 from clinical_agent.privacy.masker import Masker
 from clinical_agent.privacy.sealing import Keyring
 from clinical_agent.question.reader import read_question
@@ -55,11 +55,11 @@ _FALLBACK_SECONDS = 5
 
 def new_run_id() -> str:
     """The time, which keeps the log's indexes compact, then the process, then random digits."""
-    return f"{time.time_ns() // 1_000_000:011x}{THIS_PROCESS}{secrets.randbits(60):015x}"
+    return f"{time.time_ns() // 1_000_000:011x}{this_process()}{secrets.randbits(60):015x}"
 
 
 def process_of(run_id: str) -> str:
-    return run_id[11 : 11 + len(THIS_PROCESS)]
+    return run_id[11 : 11 + NAME_DIGITS]
 
 
 @dataclass(frozen=True)

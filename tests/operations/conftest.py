@@ -42,7 +42,10 @@ def ward(tmp_path_factory, model, fhir):
     """One server for the tests that leave it standing, with limits that are quick to reach."""
     settings = {"max_runs": 4, "rate_limit": 30, "model_input_price": 2, "model_output_price": 10}
     home = tmp_path_factory.mktemp("ward") / "home"
-    with Ward(home, fhir_url=fhir.url, **model.settings, **settings) as site, site.serve() as site.server:
+    with (
+        Ward(home, fhir_url=fhir.url, **model.settings, **settings) as site,
+        site.fork_server() as site.server,
+    ):
         yield site
 
 

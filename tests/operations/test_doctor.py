@@ -76,7 +76,7 @@ def test_a_working_site_is_sound_and_its_log_is_left_alone(command, home, either
         ({"rules_dir": "/no/such/folder"}, "rules", "RULES_DIR"),
         ({"masking_file": "/no/such/file"}, "masking", "MASKING_FILE"),
         ({"code_map": "/no/such/file"}, "code map", "CODE_MAP"),
-        ({"model_url": "s3cret", "model": "stub"}, "model", "must be an http"),
+        ({"model_url": "s3cret", "model": "stub"}, "model", "MODEL_URL must be"),
     ],
 )
 def test_a_wrong_setting(faults, settings, subject, said):

@@ -82,7 +82,7 @@ def test_locked_imported_records_hold_up_no_caller_who_needs_none(tmp_path, clus
     callers = 40
     with (
         Ward(tmp_path / "home", cluster) as ward,
-        ward.serve() as server,
+        ward.fork_server() as server,
         ward.client(server) as caller,
         ward.client(server) as newcomer,
         ThreadPoolExecutor(callers) as pool,

@@ -33,7 +33,7 @@ def ward(request, tmp_path_factory, model):
             own = stack.enter_context(postgres.Cluster())
         home = tmp_path_factory.mktemp("outages") / "home"
         site = stack.enter_context(Ward(home, own, on_cluster=["audit_url"], **model.settings))
-        site.cluster, site.server = own, stack.enter_context(site.serve())
+        site.cluster, site.server = own, stack.enter_context(site.fork_server())
         yield site
 
 

@@ -12,7 +12,18 @@ import psycopg
 import pytest
 
 from benchmarks.durability import kill_under_load
-from tests.operations.ward import HELD, STATED, Ward, answer, ask, client, eventually, figure, in_background
+from tests.operations.ward import (
+    HELD,
+    STATED,
+    Ward,
+    answer,
+    ask,
+    client,
+    eventually,
+    figure,
+    in_background,
+    is_listening,
+)
 from tests.serving import Site
 
 
@@ -24,16 +35,9 @@ def test_a_killed_server_loses_no_answer_and_its_runs_show_as_interrupted(tmp_pa
 
 
 def test_sigterm_lets_running_queries_finish_and_saves_a_checkpoint(tmp_path, either_cluster, model):
-    def is_refused():
-        try:
-            with client(server) as newcomer:
-                newcomer.get("/healthz")
-        except httpx.TransportError:
-            return True
-
     with (
         Ward(tmp_path / "home", either_cluster, **model.settings) as ward,
-        ward.serve() as server,
+        ward.fork_server() as server,
         ward.client(server) as caller,
     ):
         with model.holding():
@@ -43,13 +47,14 @@ def test_sigterm_lets_running_queries_finish_and_saves_a_checkpoint(tmp_path, ei
             )
             eventually(lambda: len(ward.unfinished()) == 2)
             server.terminate()
-            eventually(is_refused)
+            eventually(lambda: not is_listening(server))
             assert [ward.status(run.id) for run in ward.unfinished()] == ["running"] * 2
         answers = [
             answer(plain.result()),
             json.loads(streamed.result().text.split("event: answer\ndata: ")[1]),
         ]
-        assert server.wait(60) in (0, -signal.SIGTERM)
+        server.join(60)
+        assert server.exitcode in (0, -signal.SIGTERM)
         state = ward.app.log.state()
         assert state.saved_size == state.size
         assert ward.lost(answers) == []

@@ -14,7 +14,7 @@ from tests.operations.ward import Ward, answer, ask
 def test_no_generated_request_fails_the_server_under_any_role(tmp_path):
     with ExitStack() as stack:
         ward = stack.enter_context(Ward(tmp_path / "home", rate_limit=0))
-        server = stack.enter_context(ward.serve())
+        server = stack.enter_context(ward.fork_server())
         callers = {role: stack.enter_context(ward.client(server, role)) for role in ROLES}
         session = stack.enter_context(requests.Session())
         session.trust_env = False

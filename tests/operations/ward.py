@@ -1,8 +1,12 @@
 """A site with invented patients, and the means to hold up what it depends on."""
 
 import asyncio
+import multiprocessing
+import os
 import secrets
+import socket
 import ssl
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +18,18 @@ from prometheus_client.parser import text_string_to_metric_families
 from audit.events import Receipt
 from audit.proofs import check_receipt
 from audit.verification import verify_log
+from clinical_agent.cli.main import main
 from clinical_agent.demo.patients import import_patients
 from tests.clinic import COMPLIANCE, open_app
 from tests.model_server import ModelServer
+from tests.postgres import free_port
 from tests.serving import Site
 
 # Unused on loopback. Left to httpx, each client would load every certificate authority.
 _TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload([__name__, "clinical_agent.api.server", "psycopg", "uvicorn"])
 
 QUESTION = {"question": "Can he take metformin?", "patient_id": "demo-02", "strategy": "protocol"}
 STATED = {"question": "65M, 70 kg, Cr 2.5 mg/dL. Metformin?", "strategy": "protocol"}
@@ -44,6 +53,21 @@ class Ward(Site):
     def __exit__(self, *_):
         self.app.__exit__()
 
+    @contextmanager
+    def fork_server(self):
+        """As `serve`, but forked from a process that has done the imports, which are most of a start."""
+        port = free_port()
+        server = _FORKS.Process(target=_serve, args=(self.environment, self.server_log, port))
+        server.url = f"http://127.0.0.1:{port}"
+        server.start()
+        try:
+            eventually(lambda: is_listening(server) or not server.is_alive())
+            assert server.is_alive(), self.server_log.read_text()
+            yield server
+        finally:
+            server.terminate()
+            server.join()
+
     def client(self, server, role="clinician"):
         return client(server, self.app.api_keys.create(COMPLIANCE, f"user-{secrets.token_hex(4)}", role))
 
@@ -65,6 +89,14 @@ class Ward(Site):
             for answer in answers
             if check_receipt(storage, Receipt(**answer["receipt"]), answer["run_id"]).problem
         ]
+
+
+def _serve(environment, log, port):
+    os.environ.clear()
+    os.environ.update(environment)
+    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), sys.stderr.fileno())
+    sys.argv = ["clinical-agent", "serve", "--host", "127.0.0.1", "--port", str(port)]
+    main()
 
 
 class HeldModel(ModelServer):
@@ -96,6 +128,11 @@ class HeldModel(ModelServer):
 def client(server, key=None):
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     return httpx.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False, verify=_TLS)
+
+
+def is_listening(server):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", httpx.URL(server.url).port)) == 0
 
 
 def ask(caller, question=QUESTION):
