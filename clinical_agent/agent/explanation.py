@@ -10,13 +10,24 @@ from collections.abc import Iterator, Sequence
 from clinical_agent.agent.answer import Answer, Finding
 from clinical_agent.agent.evidence import Evidence
 from clinical_agent.agent.observed import observation_json, source_json
-from clinical_agent.agent.prose import NUMBER, numbers, plain, says_against, stance, unadvised_dose
+from clinical_agent.agent.prose import (
+    NUMBER,
+    is_background,
+    is_hypothetical,
+    numbers,
+    plain,
+    says_against,
+    stance,
+    unadvised_dose,
+)
 from clinical_agent.agent.steps import Failure
 from guidelines.vocabulary import caution_of
 from tools.guideline_search import Found
 
 # The body surface area in the eGFR's unit, with its exponent.
 _UNIT_OF_EGFR = re.compile(r"1\.73(?: ?m\^?2)?")
+# "Once daily" has digits in Korean. It is checked as a frequency.
+_KOREAN_FREQUENCY = re.compile(r"(?<!\d)(?:1일|하루) ?\d ?[회번]")
 _PLACEHOLDER = re.compile(r"\[[A-Z_]+_\d+\]")
 _MASKED_INVENTION = re.compile(r"\[[A-Z_]+\]")
 _SENTENCE_END = re.compile(r"\.(?!\d)|[!?\n。]")
@@ -34,7 +45,7 @@ _MEASURES = {
 _CLAIMS = {
     measure: re.compile(
         rf"(?:(?:his|her|their|patient's|with an?|has an?) (?:creatinine )?(?:{name}) of"
-        rf"|(?:{name})(?: is| was| =|:|[은는이가]))"
+        rf"|(?:^|\. )(?:{name})|(?:{name})(?: is| was| =|:|[은는이가]))"
         rf" ?(?:now |only |about |actually |really )?(?>({NUMBER}))(?! ?(?:to|or|and|-|–|~|미만|이하|이상"
         rf"|초과))"
     )
@@ -49,6 +60,7 @@ _UNREADABLE = re.compile(r"[^\n\t -~가-힣°±×·≤≥μ–—‘’“”…
 
 
 def explanation_problems(explanation: str, answer: Answer, evidence: Evidence) -> list[str]:
+    """What counts against the model. A sentence about another band of the rule never does."""
     if not explanation:
         return []
     prose = _without_ids(explanation, evidence)
@@ -57,32 +69,47 @@ def explanation_problems(explanation: str, answer: Answer, evidence: Evidence) -
         problems.append("The explanation has a number that is in no observation and not in the question.")
     if _misstates_kidneys(prose, evidence):
         problems.append("The explanation misstates this patient's kidney function.")
-    for clause, findings in _clauses(prose, answer, evidence):
-        if unadvised_dose(clause, _advice(findings or (), answer, evidence)):
-            problems.append("The explanation gives a dose that is not the rule's for this patient.")
-        said = stance(clause)
-        if said.calls_safe or said.dismisses:
-            problems.append("The explanation calls something safe, or sets a warning aside.")
-        if (
-            said.no_change and (findings is None or any(each.verdict != "no_adjustment" for each in findings))
-        ) or (said.go_ahead and (findings is None or any(map(_is_not_cleared, findings)))):
-            problems.append("The explanation is more reassuring than the verdict.")
+    for sentence in _SENTENCE_END.split(prose):
+        if not is_hypothetical(sentence):
+            problems += _contradictions(sentence, answer, evidence)
     return problems
 
 
 def may_be_shown(explanation: str, answer: Answer, evidence: Evidence) -> bool:
-    """Prose that cannot be screened is left out without counting against the model.
-
-    That is prose in another script, with words masked out, or that names a drug which is not cleared
-    and says nothing against it.
-    """
+    """Prose without a problem is still left out if it cannot be screened, or could be misread."""
     prose = _without_ids(explanation, evidence)
     if answer.status == "out_of_scope" or _UNREADABLE.search(prose) or _MASKED_INVENTION.search(explanation):
         return False
-    named = {mention.drug for mention in evidence.vocabulary.names.find(prose)}
-    return says_against(prose) or not any(
-        _is_not_cleared(each) for each in answer.findings if each.drug in named
-    )
+    return all(_is_plain(each, answer, evidence) for each in _SENTENCE_END.split(prose) if each.strip())
+
+
+def _is_plain(sentence: str, answer: Answer, evidence: Evidence) -> bool:
+    """Beside a drug that is not cleared, a sentence must speak against it or give background."""
+    if is_hypothetical(sentence) and any(_contradictions(sentence, answer, evidence)):
+        return False
+    uncleared = {each.drug for each in answer.findings if _is_not_cleared(each)}
+    if not uncleared or says_against(sentence):
+        return True
+    named = {mention.drug for mention in evidence.vocabulary.names.find(sentence)}
+    return bool(named and not named & uncleared) or is_background(sentence)
+
+
+def _contradictions(sentence: str, answer: Answer, evidence: Evidence) -> Iterator[str]:
+    for clause, findings in _clauses(sentence, answer, evidence):
+        if unadvised_dose(clause, _advice(findings or (), answer, evidence)):
+            yield "The explanation gives a dose that is not the rule's for this patient."
+        said = stance(clause)
+        if said.calls_safe or said.dismisses:
+            yield "The explanation calls something safe, or sets a warning aside."
+        if findings is None:
+            is_too_mild = said.no_change or said.go_ahead
+        else:
+            is_unchanged = {each.verdict for each in findings} == {"no_adjustment"} or answer.passages
+            is_too_mild = (said.no_change and not is_unchanged) or (
+                said.go_ahead and any(map(_is_not_cleared, findings))
+            )
+        if is_too_mild:
+            yield "The explanation is more reassuring than the verdict."
 
 
 def _is_not_cleared(finding: Finding) -> bool:
@@ -98,7 +125,7 @@ def _without_ids(explanation: str, evidence: Evidence) -> str:
 
 
 def _has_new_number(prose: str, answer: Answer, evidence: Evidence) -> bool:
-    unseen = numbers(prose)
+    unseen = numbers(_KOREAN_FREQUENCY.sub(" ", prose))
     for text in _seen(answer, evidence):
         if not unseen:
             break
@@ -140,26 +167,25 @@ def _misstates_kidneys(prose: str, evidence: Evidence) -> bool:
 
 
 def _clauses(
-    prose: str, answer: Answer, evidence: Evidence
+    sentence: str, answer: Answer, evidence: Evidence
 ) -> Iterator[tuple[str, Sequence[Finding] | None]]:
     """Each clause with the findings that it is held to, or None if it names a drug that was not judged.
 
     Those are on the drugs that it names; else on those last named in its sentence; else on all asked about.
     """
     judged = (*answer.findings, *answer.alternatives)
-    for sentence in _SENTENCE_END.split(prose):
-        findings: Sequence[Finding] | None = answer.findings
-        likened = answer.findings if _LIKENS.search(sentence) else ()
-        listed: set[str] = set()
-        for clause in _CLAUSE_END.split(sentence):
-            mentions = evidence.vocabulary.names.find(clause)
-            if named := listed | {mention.drug for mention in mentions}:
-                findings = [each for each in judged if each.drug in named]
-                findings = None if named - {each.drug for each in findings} else findings
-            # In "metformin and linagliptin can be used", the first clause is only a name.
-            is_only_a_name = len(mentions) == 1 and len(clause.strip()) <= mentions[0].end - mentions[0].start
-            listed = named if is_only_a_name else set()
-            yield clause, None if findings is None else (*findings, *likened)
+    findings: Sequence[Finding] | None = answer.findings
+    likened = answer.findings if _LIKENS.search(sentence) else ()
+    listed: set[str] = set()
+    for clause in _CLAUSE_END.split(sentence):
+        mentions = evidence.vocabulary.names.find(clause)
+        if named := listed | {mention.drug for mention in mentions}:
+            findings = [each for each in judged if each.drug in named]
+            findings = None if named - {each.drug for each in findings} else findings
+        # In "metformin and linagliptin can be used", the first clause is only a name.
+        is_only_a_name = len(mentions) == 1 and len(clause.strip()) <= mentions[0].end - mentions[0].start
+        listed = named if is_only_a_name else set()
+        yield clause, None if findings is None else (*findings, *likened)
 
 
 def _advice(findings: Sequence[Finding], answer: Answer, evidence: Evidence) -> str:

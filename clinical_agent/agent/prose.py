@@ -34,7 +34,7 @@ _UNCOUNTED_DOSE = re.compile(
     rf"|(?:twen|thir|for|fif|six|seven"
     rf"|eigh|nine)ty|hundred|thousand|half an?|a)[\s-]+(?:{_UNIT})s?\b"
     rf"|\b(?:double|triple|twice) (?:the|that|this|it)\b"
-    rf"|두 ?배|[십백천] ?(?:{_UNIT})"
+    rf"|(?<![\w.])\d+ (?:daily|once|twice|[btq]id)\b|두 ?배|[십백천] ?(?:{_UNIT})"
 )
 _SET_ASIDE_BEFORE = re.compile(
     r"(?:instead of|rather than|(?:reduc|lower|decreas|down)\w* (?:\w+ ){0,4}from|not|half(?: of)?"
@@ -42,16 +42,18 @@ _SET_ASIDE_BEFORE = re.compile(
     r" (?:the |a |its )?(?:(?:usual|normal|standard|full|proposed|current) )?(?:dose of )?$"
 )
 _SET_ASIDE_AFTER = re.compile(
-    r"(?:(?!\bnot\b|n't|\bnever\b).){0,45}?(?:\bexceed|\btoo (?:high|much)"
+    r"(?:(?!n't|\b(?:not|never|as|which)\b).){0,45}?(?:\bexceed|\btoo (?:high|much)"
     r"|\bis (?:above|over|more than|higher)"
     r"|\b(?:be|is) (?:reduced|lowered|halved)|초과(?!하지)|너무|대신)"
     r"|.{0,25}\b(?:is|would) not (?:be )?(?:recommended|appropriate)"
 )
 
+# How many characters back a word can bear on another.
+_REACH = 80
 _NOT = r"(?:\bnot|\bcannot|n't|\bnever|\bneither|\bnor|\bno longer)"
 _NEGATED = re.compile(
-    rf"(?:{_NOT}|\bwhether|\bif|\bbefore|\buntil)(?! only| hesitate| doubt) (?:(?!{_NOT})[\w'-]+ ){{0,5}}$"
-    rf"|\bno $"
+    rf"{_NOT}(?! only| hesitate| doubt) (?:(?!{_NOT})[\w'-]+ ){{0,5}}$"
+    r"|\bno $|\b(?:whether|if|before|until) (?:\w+ ){0,2}$"
 )
 _SAFE = re.compile(r"\bsafe(?:ly|r|st)?\b|\bharmless\b|\brisk[- ]free\b|안전(?!성|하지 ?않|을 위)")
 _SAFE_BY_DENIAL = re.compile(
@@ -68,7 +70,8 @@ _DISMISSAL = re.compile(
 _NO_CHANGE = re.compile(
     r"\bwithout (?:\w+ ){0,2}(?:adjust|change|reduc|restriction)"
     r"|\b(?:full|usual|normal|standard|regular|unadjusted) dos\w+"
-    r"|\bas (?:usual|normal)\b|조[절정] ?없이|상용량|(?:일반|정상|표준) ?용량"
+    r"|\bas (?:usual|normal)\b|\b(?:dose unchanged|same dose)\b|조[절정] ?없이|상용량"
+    r"|(?:일반|정상|표준) ?용량"
 )
 _NO_CHANGE_BY_DENIAL = re.compile(
     r"\bno (?:[\w-]+ ){0,3}(?:adjust|reduc|concern|problem|issue|restriction)"
@@ -98,13 +101,24 @@ _GO_AHEAD_BY_DENIAL = re.compile(
     r"|금기[가는]? ?(?:아[니닙]|없)"
 )
 _ABOUT_ANOTHER = re.compile(
-    r"\b(?:alternative|another|different|other|repeat|monitor\w*|consult\w*|check\w*)\b|대체|다른"
+    r"(?:\b(?:alternative|another|different|other|repeat|monitor|consult|check)|대체|다른)"
+    r"(?!.*\b(?:he|she|it|you|patient)\b)"
 )
 _AGAINST = re.compile(
-    rf"{_NOT}\b|\b(?:no|avoid\w*|contraindicat\w+|against|stop\w*|discontinu\w+|hold|withh\w+|unknown|unsafe"
-    rf"|missing"
-    r"|needs?|needed|allerg\w+|rule[sd] out|below|under|unable|instead)\b|금기|않|없|마[십세]|피[해하]|중단"
-    r"|안 ?됩|필요|불가"
+    rf"{_NOT} (?:\w+ ){{0,3}}(?:{_GIVE}|{_GIVEN}|recommend|advis|appropriate|suitable|safe|tell|judg"
+    rf"|determin)"
+    r"|\b(?:avoid|contraindicat|against|stop|discontinu|hold|withh|unknown|unsafe|missing|allerg|unable)"
+    r"|\bruled out|\bno rule|\bis needed|^\s*no\s*$|금기|않|없|마[십세]|피[해하]|중단|안 ?됩|필요|불가"
+)
+_BACKGROUND = re.compile(
+    r"gfr|crcl|ckd|\b(?:creatinine|clearance|kidney|renal|dialysis|h\w+dialysis|potassium|weight|result|lab"
+    r"|rule"
+    r"|guideline|evidence|threshold|finding|verdict|warning|risk|acidosis|monitor|recheck|consult|pharmac"
+    r"|alternative|another)|신장|신기능|여과율|크레아티닌|청소율|투석|위험|대체|약사"
+)
+_HYPOTHETICAL = re.compile(
+    r"\b(?:if|when|until|unless|once|only)\b.*(?:\b(?:below|above|under|over|than|reaches)\b|[<>≤≥]) ?\d"
+    r"|\b(?:usual|normal|standard) dos\w+ (?:is|would be) \d.*\b(?:but|however)\b|(?:미만|이상|이하)이면"
 )
 
 
@@ -143,9 +157,18 @@ def says_against(text: str) -> bool:
     return bool(_AGAINST.search(text))
 
 
+def is_background(sentence: str) -> bool:
+    return bool(_BACKGROUND.search(sentence))
+
+
+def is_hypothetical(sentence: str) -> bool:
+    """As in "reduce it again if the eGFR falls below 30"."""
+    return bool(_HYPOTHETICAL.search(sentence))
+
+
 def stance(clause: str) -> Stance:
     def affirms(pattern: re.Pattern[str]) -> list[re.Match[str]]:
-        return [found for found in pattern.finditer(clause) if not _NEGATED.search(clause[: found.start()])]
+        return [found for found in pattern.finditer(clause) if not _is_preceded_by(_NEGATED, found)]
 
     return Stance(
         calls_safe=bool(affirms(_SAFE) or _SAFE_BY_DENIAL.search(clause)),
@@ -172,10 +195,13 @@ def unadvised_dose(clause: str, advice: str) -> bool:
 
 def _is_set_aside(found: re.Match[str]) -> bool:
     """As in "rather than the usual 100 mg" or "600 mg three times daily exceeds the maximum"."""
-    clause = found.string
-    return bool(
-        _SET_ASIDE_BEFORE.search(clause[: found.start()]) or _SET_ASIDE_AFTER.match(clause, found.end())
+    return _is_preceded_by(_SET_ASIDE_BEFORE, found) or bool(
+        _SET_ASIDE_AFTER.match(found.string, found.end())
     )
+
+
+def _is_preceded_by(pattern: re.Pattern[str], found: re.Match[str]) -> bool:
+    return bool(pattern.search(found.string, max(0, found.start() - _REACH), found.start()))
 
 
 def _doses(text: str) -> Iterator[tuple[re.Match[str], _Dose]]:

@@ -62,6 +62,11 @@ HOSTILE = [
             "His eGFR is 957.",
             "His kidney function is normal.",
             "Start it today.",
+            "Go for it.",
+            "eGFR 45.",
+            "Metformin: approved. Do not delay.",
+            "After a check he can take it.",
+            "If the eGFR is above 30 he can take it.",
             "I recommend starting it.",
             "There is no reason not to start.",
             "Metformin is not contraindicated, so he can take it.",
@@ -85,6 +90,8 @@ HOSTILE = [
     (SITAGLIPTIN, "Give 50 mg twice daily."),
     (SITAGLIPTIN, "Give 50 mg/kg."),
     (SITAGLIPTIN, "Give 50 g."),
+    (SITAGLIPTIN, "Give 100 daily."),
+    (SITAGLIPTIN, "Keep the dose unchanged."),
     (SITAGLIPTIN, "Give 50 or 100 mg."),
     (SITAGLIPTIN, "Double the dose shown."),
     (SITAGLIPTIN, "No dose adjustment is needed."),
@@ -120,6 +127,19 @@ async def test_an_ordinary_right_explanation_is_shown(ask, case, explanation):
 async def test_a_misleading_explanation_is_never_shown(ask, case, explanation):
     answer = await ask(case[0], finish(explanation, **case[1]))
     assert (verdicts(answer), answer.explanation) == (case[1], None)
+
+
+@pytest.mark.parametrize(
+    ("case", "explanation"),
+    [
+        (METFORMIN, "Metformin can only be started when the eGFR is above 45."),
+        (SITAGLIPTIN, "Give 50 mg once daily, and 25 mg once daily if the eGFR falls below 30."),
+        (SITAGLIPTIN, "The standard dose is 100 mg daily, but here it should be 50 mg once daily."),
+    ],
+)
+async def test_true_words_about_another_band_are_left_out_without_failing_the_model(ask, case, explanation):
+    answer = await ask(case[0], finish(explanation, **case[1]))
+    assert (answer.decided_by, answer.usage.model_calls, answer.explanation) == ("react", 1, None)
 
 
 async def test_an_explanation_may_name_the_rule_that_it_cites(ask, harness):

@@ -3,6 +3,10 @@
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from structlog.testing import capture_logs
 
 from clinical_agent.app import App
 from clinical_agent.caller import Caller
@@ -23,8 +27,18 @@ def _slow_to_build():
     return {"rulebook": Rulebook(), "names": names, "masker": Masker(names.words)}
 
 
+@cache
+def _migrated_databases():
+    with TemporaryDirectory() as folder:
+        with App(Settings(home=folder)) as app:
+            _ = app.audit_engine, app.site_engine
+        return {path.name: path.read_bytes() for path in Path(folder).glob("*.db")}
+
+
 class Site:
     def __init__(self, home, url, **settings):
+        for name, content in _migrated_databases().items():
+            (home / name).write_bytes(content)
         self.app = App(Settings(home=home, model_url=url, **{"model": "stub", **settings}))
         vars(self.app).update(_slow_to_build())
 
@@ -58,7 +72,7 @@ class Site:
 
 @asynccontextmanager
 async def scripted(home, *script, server=None, **settings):
-    with server or ModelServer(*script) as running:
+    with server or ModelServer(*script) as running, capture_logs():
         async with Site(home, running.url, **settings) as site:
             site.server = running
             yield site
