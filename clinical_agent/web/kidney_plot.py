@@ -1,7 +1,7 @@
 """Lays out kidney function over time, in the measure that the drug's rule uses, with that rule's bands."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from clinical_agent.agent.answer import Answer, Finding, Kidney
 from clinical_agent.agent.wording import wording
@@ -32,10 +32,7 @@ class Zone:
     top: float
     bottom: float
     verdict: Verdict
-
-    @property
-    def has_room(self) -> bool:
-        return self.bottom - self.top >= _ROOM_FOR_LINE
+    is_labelled: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,12 +116,19 @@ def _points(answer: Answer, series: list[tuple[int, float]], y: Scale) -> tuple[
 
 
 def _zones(regimen: Regimen, finding: Finding, y: Scale) -> tuple[Zone, ...]:
+    """Empty where something besides the band decided, lest the point sit in a zone that reassures."""
     bands = sorted(regimen.bands_for(finding.intent), key=lambda band: parse_range(band.range).low)
+    holding = [band.verdict for band in bands if (finding.value or 0) in parse_range(band.range)]
+    if holding != [finding.verdict]:
+        return ()
     edges = [*(y(parse_range(band.range).low) for band in bands), _TOP]
-    zones: list[Zone] = []
-    for band, (bottom, top) in zip(bands, pairwise(edges), strict=True):
-        continues = bool(zones) and zones[-1].verdict == band.verdict
-        zones.append(Zone(top, zones.pop().bottom if continues else bottom, band.verdict))
+    spans = [(band.verdict, bottom, top) for band, (bottom, top) in zip(bands, pairwise(edges), strict=True)]
+    zones = []
+    # Neighbouring bands with one verdict name it once, in the tallest.
+    for verdict, neighbours in groupby(spans, key=lambda span: span[0]):
+        tallest_first = sorted(neighbours, key=lambda span: span[2] - span[1])
+        for place, (_, bottom, top) in enumerate(tallest_first):
+            zones.append(Zone(top, bottom, verdict, place == 0 and bottom - top >= _ROOM_FOR_LINE))
     return tuple(zones)
 
 

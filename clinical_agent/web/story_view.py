@@ -33,7 +33,9 @@ class StoryStep:
 
     @property
     def title(self) -> str:
-        return name(self.action["tool"]) if self.action else "Unusable reply"
+        if self.action:
+            return name(self.action["tool"])
+        return "Unusable reply" if self.failure else "Erased step"
 
     @property
     def asked_for(self) -> str:
@@ -49,7 +51,6 @@ class Story:
     started: Body
     steps: list[StoryStep]
     last_asides: list[tuple[str, Facts]]
-    erased: int
 
 
 def story_of(trace: Trace) -> Story:
@@ -73,7 +74,7 @@ def story_of(trace: Trace) -> Story:
             clock = event.time
         elif told := aside(event.kind, body):
             asides.append(told)
-    return Story(started, list(steps.values()), asides, sum(event.body is None for event in trace.events))
+    return Story(started, list(steps.values()), asides)
 
 
 def action_details(action: Body) -> str:

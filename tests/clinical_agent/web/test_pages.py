@@ -87,6 +87,13 @@ def test_a_value_that_was_judged_is_drawn_apart_from_a_line_that_differs(doctor)
     assert "diamond" not in doctor.read(f"/answers/{doctor.ask()}")
 
 
+def test_the_plot_never_shades_a_milder_verdict_than_the_answer_gives(doctor):
+    steady, rising = (doctor.ask("Continue metformin?", patient) for patient in ("demo-03", "demo-05"))
+    assert "zone no_adjustment" in doctor.get(f"/answers/{steady}").text
+    page = doctor.get(f"/answers/{rising}").text
+    assert ('class="threshold"' in page, "zone no_adjustment" in page) == (True, False)
+
+
 def test_only_the_clinician_who_asked_sees_the_patient(site, doctor, reviewer):
     run, colleague = doctor.ask(), site.person("dr-b", "clinician")
     assert "Arthur Example" in doctor.read(f"/answers/{run}")
