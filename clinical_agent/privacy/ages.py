@@ -1,6 +1,6 @@
 """Finds ages of 90 and over, which are rare enough to identify someone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from clinical_agent.privacy.medicine import UNIT, is_quantity
 from clinical_agent.privacy.passage import Passage
@@ -11,36 +11,61 @@ GREAT_AGE = "90+"
 
 _GREAT = Regex(
     r"(?<![\d.])(?<!\d[,/])(?:(?:9\d|1[01]\d)(?:\.\d)?(?![\d+]|[./]\d)"
+    r"|아흔 ?(?:한|두|세|네|다섯|여섯|일곱|여덟|아홉)?(?= ?[살세])|구십 ?[일이삼사오육칠팔구]?(?= ?[살세])"
     r"|ninety(?:[ -](?:one|two|three|four|five|six|seven|eight|nine))?"
     r"|(?:one|a) hundred(?:(?: and)? (?:one|two|three|four|five|six|seven|eight|nine|ten))?)"
 )
 _YEARS_AFTER = Regex(
-    r"[ -]?(?:(?:years?|yrs?|y)[ -]?(?:old|of age|o|/o|\.o)?[mf]?(?![a-z])|세|살|(?:st|nd|rd|th) birthday"
-    r"|(?:man|woman|male|female|lady|gentleman)(?![a-z]))"
+    r"[ -]?(?:(?:years?|yrs?|y)[ -]?(?:old|of age|o|/o|\.o)?[mf]?(?![a-z])|세|살|(?:st|nd|rd|th) birthday)"
 )
-_SEX_AFTER = Regex(r"[ /]?[mf](?![a-z0-9/²])|/[남여]")
+_SEX_AFTER = Regex(r"[ /]?[mf](?![a-z0-9/²])|/[남여]|[ /-]?(?:man|woman|male|female|lady|gentleman)(?![a-z])")
+_LINK = r"(?: is| was|'s)(?: now| nearly| almost| about| already)?"
+_PERSON = r"patient|pt|resident|lady|gentleman|(?:grand)?(?:mother|father)|grand[mp]a|m[ou]m|dad|wife|husband"
 _AGE_BEFORE = Regex(
-    r"(?:\baged?(?: is| of)?|\b(?:s?he|who|patient|pt)(?: is|'s)(?: now)?|\bturn(?:ed|s|ing)"
+    rf"(?:\baged?(?: is| of)?|\b(?:s?he|who|{_PERSON}){_LINK}|\bturn(?:ed|s|ing)"
     r"|나이[는가]?|연령[은이]?|(?<![a-z0-9°])(?:[mf남여]|male|female|man|woman)[/,]?)[ :=]{0,3}$"
 )
-# A temperature in Fahrenheit, and technetium-99m.
+# Vital signs, a temperature in Fahrenheit among them, and technetium-99m.
 _NO_AGE_BEFORE = Regex(
-    r"\b(?:temp|temperature|t|tmax|fever|a?febrile|tc|technetium)(?: of| to| is)?[ :=-]{0,3}$"
+    r"\b(?:temp|temperature|t|tmax|fever|a?febrile|hr|pulse|sats?|spo2|glucose|tc|technetium)"
+    r"(?: of| to| is)?[ :=-]{0,3}$"
 )
+# A number with no word for age is one where it stands by itself, at the start or beside a person.
+_BARE_BEFORE = Regex(
+    rf"(?:^(?:at )?|[?\n]\s|\.\n|\b(?:{_PERSON})[ ,(]{{1,3}}|(?:환자|할머니|할아버지|어르신)[ ,(]{{1,3}})$"
+)
+_BARE_AFTER = Regex(
+    r" ?(?:[;)?!\n]|[,.:](?! ?\d{2,4}(?![\d/.-]))(?!\d)|$| (?!단위|밀리|그램|정)[가-힣]"
+    r"| (?:with|and(?! \d)|on(?! the| ra\b| room)|who|when|has|is|in|from|now|dob|mrn)\b| w/)"
+)
+_AFTER_A_NAME = Regex(rf"\.?(?:{_LINK}| ?[님씨])?[ ,(-]{{1,3}}")
+_DECADE = Regex(r"\b(?:his|her|their) (?:(?:early|mid|late)[ -])?(90'?s|nineties)\b")
 
 
 def find_great_ages(passage: Passage) -> Iterator[Span]:
     view = passage.view
-    if passage.digits > 1 or "ninety" in view or "hundred" in view:
+    if passage.digits > 1 or "ninet" in view or "hundred" in view or "아흔" in view or "구십" in view:
         for found in _GREAT.finditer(view):
             if _is_age(view, *found.span()):
                 yield Span(*found.span(), GREAT_AGE)
+        if "90" in view or "nineties" in view:
+            yield from _DECADE.spans(view, GREAT_AGE, group=1)
+
+
+def find_ages_after_names(view: str, spans: Iterable[Span]) -> Iterator[Span]:
+    """As in "Mrs Okonkwo, 94, …". It comes last, since only a run knows all of its names."""
+    for span in spans:
+        link = _AFTER_A_NAME.match(view, span.end) if span.kind == "NAME" else None
+        if link and (age := _GREAT.match(view, link.end())) and _BARE_AFTER.match(view, age.end()):
+            yield Span(*age.span(), GREAT_AGE)
 
 
 def _is_age(view: str, start: int, end: int) -> bool:
-    reach = max(0, start - 20)
+    reach = max(0, start - 28)
     if _YEARS_AFTER.match(view, end):
         return True
     if _SEX_AFTER.match(view, end):
         return not (_NO_AGE_BEFORE.search(view, reach, start) or is_quantity(view, start, end))
+    if _BARE_AFTER.match(view, end) and _BARE_BEFORE.search(view, reach, start):
+        return end - start < len(view)  # a number alone may be anything
     return not UNIT.match(view, end) and _AGE_BEFORE.search(view, reach, start) is not None

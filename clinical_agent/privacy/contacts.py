@@ -13,7 +13,7 @@ _EMAIL = Regex(
 )
 _URL = Regex(
     r"(?:https?://|www\.)[!#-;=?-~]{0,2000}[a-z0-9/]"
-    r"|(?<![a-z0-9.@-])[a-z0-9.-]{2,80}\.(?:com|org|net|edu|gov|io|kr|uk|info)(?![a-z0-9])"
+    r"|(?<![a-z0-9.@-])[a-z0-9.-]{2,80}\.(?:com|org|net|edu|gov|io|kr|uk|info|health)(?![a-z0-9])"
     r"(?:/[!#-;=?-~]{0,2000}[a-z0-9/])?"
 )
 # IPv4; IPv6 and MAC addresses; latitude and longitude.
@@ -29,13 +29,13 @@ _PHONE = Regex(
 _SHORTEST_PHONE = 8
 
 # The first of these also end clinical phrases: "2 head CT", "1 tab, Dr …".
-_UNSURE_STREETS = frozenset(("close", "ct", "dr", "drive", "place", "st", "way"))
+_UNSURE_STREETS = frozenset(("close", "ct", "dr", "drive", "loop", "place", "row", "st", "way"))
 _STREETS = _UNSURE_STREETS | ENGLISH["streets"]
 _STREET = Regex(
     rf"(?<![a-z0-9.])\d{{1,6}}[a-z]? ((?:[a-z0-9'.]{{1,20}} ){{1,3}}?)"
-    rf"({'|'.join(sorted(_STREETS))})(?![a-z0-9])"
+    rf"({'|'.join(sorted(_STREETS))})(?:\.? [ns][ew])?(?![a-z0-9])"
 )
-_DWELLING = Regex(r"\b(?:p\.? ?o\.? box|apt\.?|apartment|suite|flat) #?\d{1,6}[a-z]?")
+_DWELLING = Regex(r"\b(?:(?:p\.? ?o\.?|rr ?\d\d?,?) box|apt\.?|apartment|suite|flat) #?\d{1,6}[a-z]?")
 # British and Canadian. A US ZIP code is a long number.
 _POSTCODE = Regex(
     r"\b(?!q\d|[bdgt]\d\d? )(?:[a-z]{1,2}\d[a-z\d]? \d[abd-hjlnp-uw-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d)\b"

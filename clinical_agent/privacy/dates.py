@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from clinical_agent.privacy.medicine import UNIT, is_quantity
 from clinical_agent.privacy.passage import Passage
 from clinical_agent.privacy.text import Regex, Span
+from clinical_agent.privacy.vocabulary import ENGLISH
 
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _YEAR = r"(?:19|20)\d\d"
@@ -14,24 +15,37 @@ _ORDINAL = (
     r"|[a-z]{3,5}teen|twentie|thirtie)th)"
 )
 _MONTH = Regex(
-    r"(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)(?![a-z])"
+    r"(?<![a-z])(?:jan(?:[uar]{2,4}y)?|feb(?:[uare]{2,5}y)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug|au?gu?st"
+    r"|sep(?:t|tem?ber)?|oct(?:ober)?|(?:nov|dec)(?:em?ber)?)(?![a-z])"
 )
+_WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tues?|wed|thu|thurs?|fri)"
 _DAY_BEFORE = Regex(
-    rf"(?<![a-z0-9./])(?:{_YEAR}[ /-]|(?:(?P<ordinal>{_DAY}(?:st|nd|rd|th)|{_ORDINAL})|{_DAY})"
-    r"(?: of |\.? {0,2}|[/-]))$"
+    rf"(?<![a-z0-9./])(?:{_YEAR}[ /-]|(?:(?P<ordinal>{_DAY}(?:st|nd|rd|th)|{_ORDINAL})"
+    rf"|{_DAY}(?:(?:-| and | to ){_DAY})?)(?: of |\.? {{0,2}}|[/-]))$"
 )
 _DAY_AFTER = Regex(
     rf"(?:\.? {{0,2}}|[/-]| the )(?:{_DAY}(?:-{_DAY}(?=,))?(?:st|nd|rd|th)?|{_ORDINAL})"
     r"(?![a-z0-9]|[.:]\d)"
 )
-_YEAR_AFTER = Regex(rf"(?:(?:\.?,? {{0,2}}|[/-]| of )(?:{_YEAR}|'\d\d)|[/-]?\d\d)(?![a-z0-9])")
+_YEAR_AFTER = Regex(
+    rf"(?:(?:\.?,? {{0,2}}|[/-]| of )(?:{_YEAR}|'\d\d)|[/-]?\d\d"
+    r"|(?: of)? (?:last|this|next) year)(?![a-z0-9])"
+)
 _CUE = Regex(
-    r"\b(?:(?P<day>on|dob|dated?|born|admitted|discharged|seen|drawn|due)"
+    r"\b(?:(?P<day>on|dob|dated?|born|birthday|as of|admitted|discharged|seen|drawn|due)"
     r"|in|since|until|till|from|last|next|early|late|mid|during)[ :-]{1,3}$"
 )
-_WEEKDAY = Regex(r"\b(?:last|next|this past) (?:mon|tues|wednes|thurs|fri|satur|sun)day\b")
-_DAY_ALONE = Regex(rf"\b(?:on|since|until) the ({_DAY}(?:st|nd|rd|th))(?! ?[a-z])")
+# These narrow a date down, and so go with it.
+_QUALIFIER = Regex(rf"\b(?:(?:{_WEEKDAY}|sat|sun),?(?: the)?|last|next|early|mid|late)[ -]$")
+_NAMED_DAY = Regex(
+    rf"\b(?:(?:last|next|this|this past) {_WEEKDAY}|{_WEEKDAY},? the {_DAY}(?:st|nd|rd|th)"
+    r"|(?:christmas(?! disease| factor)|thanksgiving|easter|halloween|new year'?s)"
+    rf"(?: eve| day)?(?:,? {_YEAR})?"
+    rf"|(?:q[1-4]|spring|summer|autumn|winter|(?<=the )fall)(?: of)? {_YEAR})\b"
+)
+_DAY_ALONE = Regex(
+    rf"\b(?:on|since|until) the ({_DAY}(?:st|nd|rd|th))(?! ?(?!(?:at|and|for|with|of this|of last)\b)[a-z])"
+)
 _NUMERIC = Regex(
     rf"(?<![\d])(?<!\d[./-])(?:{_YEAR}([./-]) ?[01]?\d\1 ?[0-3]?\d(?:t\d\d:\d\d[\d:.+z-]{{0,16}})?"
     rf"|[0-3]?\d ?([./-]) ?[0-3]?\d ?\2 ?{_YEAR}|\d\d?([./-])[0-3]?\d\3\d\d"
@@ -49,8 +63,8 @@ def find_dates(passage: Passage) -> Iterator[Span]:
     for month in _MONTH.finditer(view):
         if span := _around_month(passage, month):
             yield span
-    if "day" in view:
-        yield from _WEEKDAY.spans(view, "DATE")
+    if not passage.keys.isdisjoint(ENGLISH["days"]):
+        yield from (Span(*found.span(), "DATE") for found in _NAMED_DAY.finditer(view) if _unless_unit(found))
     if passage.digits and " the " in view:
         yield from _DAY_ALONE.spans(view, "DATE", group=1)
     if passage.digits >= 2 and "/" in view:
@@ -85,7 +99,10 @@ def _around_month(passage: Passage, month: re.Match[str]) -> Span | None:
         dated = bool(day_before["ordinal"] or cue or (passage.text[start:end].istitle() and not asks))
     else:
         dated = cue is not None and not cue["day"] and month[0] != "mar"
-    return Span(first, (year or day_after or month).end(), "DATE") if dated else None
+    if not dated:
+        return None
+    qualifier = _QUALIFIER.search(view, max(0, first - 16), first)
+    return Span(qualifier.start() if qualifier else first, (year or day_after or month).end(), "DATE")
 
 
 def _unless_unit(found: re.Match[str] | None) -> re.Match[str] | None:

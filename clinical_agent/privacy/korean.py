@@ -13,6 +13,7 @@ from clinical_agent.privacy.vocabulary import word_lists
 _LISTS = word_lists("korean")
 _ROLES = _LISTS["roles"] | _LISTS["labels"] | _LISTS["titles"]
 _NO_NAMES = _LISTS["common"] | _LISTS["words"] | _ROLES
+_NAME_LABELS = ("성명", "이름", "성함", "환자명")
 
 _TOKEN = Regex("[가-힣]+")
 _PARTICLES = Regex(
@@ -21,22 +22,31 @@ _PARTICLES = Regex(
 )
 _HONORIFIC = Regex(" ?(?:님|귀하)|씨| 씨(?=[는가를의와도께에한]|[^가-힣]|$)|(?:군|양)(?![가-힣])")
 _ROLE_AFTER = Regex(f" ?(?:환자|환아|보호자|고객|의사|{'|'.join(sorted(_LISTS['titles']))})")
-_DETAILS_AFTER = Regex(r" ?[(,/] ?(?:[남여mf](?:자|성)?[ ,/)]|만 ?\d|\d{1,3} ?[세/]|01\d|\d{6}-|인\)|서명\))")
+_DETAILS_AFTER = Regex(
+    r" ?[(,/] ?(?:[남여mf](?:자|성)?[ ,/)]|만 ?\d|\d{1,3} ?[세/]|01\d|\d{6}-|인\)|서명\))|[ |]{1,4}01\d-"
+)
 _WORD_BEFORE = Regex(r"([가-힣]{1,8}?)(?:은|는)?(\)? ?[:|] {0,3}| {1,3}| ?\()$")
 
 # A foreign name is followed by its sound in Korean script: "성명: Ada Obi (아다 오비)".
 _FOREIGN_NAME = Regex(r"(?:성명|이름|환자명?) ?: ?([a-z][a-z ,.'-]{1,40}[a-z]) ?\(([가-힣][가-힣 ]{1,20})\)")
+# The same, the other way round: "임차인: 아다 오비 (Ada Obi)".
+_SOUND_OF_A_NAME = Regex(
+    r"([가-힣]{2,4})\)? ?: ?([가-힣]{1,6}(?: [가-힣]{1,6}){1,3})(?= ?\([a-z]{2,20} |[,\n]|$)"
+)
+
+# A name that is partly struck out still gives the surname and more: 김*수, 윤OO.
+_STRUCK_NAME = Regex(r"(?<![가-힣])[가-힣](?:[o○●*x]{2}(?![a-z])|[o○●*](?!님)[가-힣](?= ?(?:님|씨|환자)))")
 
 _DATE = Regex(
     r"(?<![\d.])(?:(?:\d{4}|\d\d) ?년 ?\d\d? ?월(?: ?\d\d? ?일)?"
-    r"|\d\d? ?월(?: ?\d\d? ?일)?|(?:\d{4}|\d\d) ?년 ?생)"
+    r"|\d\d? ?월(?: ?\d\d? ?일)?|(?:\d{4}|\d\d) ?년 ?생|(?<=지난 )\d\d?일(?=에| 내원| 입원| 퇴원))"
 )
 _PLATE = Regex(r"(?<!\d)\d{2,3}[가-마거-머버-저고-모보-조구-무부-주바-자하허호배] ?\d{4}(?!\d)")
 _ROOM = Regex(r"(?<![\d제])(?:\d{1,4} ?병?동 ?)?\d{3,4} ?호실?")
 
 _PROVINCE = rf"(?:{'|'.join(sorted(_LISTS['provinces']))})(?:특별자치[시도]|특별시|광역시|시|도)?"
 _ADDRESS_PART = Regex(
-    rf"(?P<province>{_PROVINCE})(?![가-힣])"
+    rf"(?P<province>{_PROVINCE})(?=(?:에서?)?(?![가-힣]))"
     r"|(?P<road>\d?[가-힣][가-힣\d.]{0,11}(?<!으)(?:로|길)(?: ?\d{1,4}[가-힣]?길|\d가)?"
     r" ?(?:지하 ?)?\d{1,5}(?:-\d{1,4})?(?![\d.]\d|\d))"
     r"|(?P<lot>[가-힣][가-힣\d]{0,6}[동리가면읍] (?:산 ?)?\d{1,5}(?:-\d{1,4})?(?:번지)?(?![\d.]\d|\d))"
@@ -58,6 +68,12 @@ def find_korean(view: str, kept: Collection[str]) -> Iterator[Span]:
     yield from _names(view, kept)
     for found in _FOREIGN_NAME.finditer(view):
         yield from (Span(*found.span(group), "NAME") for group in (1, 2))
+    for found in _SOUND_OF_A_NAME.finditer(view):
+        if found[1] in _LISTS["labels"] and (
+            found[1] in _NAME_LABELS or "(" in view[found.end() : found.end() + 2]
+        ):
+            yield Span(*found.span(2), "NAME")
+    yield from (span for span in _STRUCK_NAME.spans(view, "NAME") if view[span.start] in _LISTS["surnames"])
     yield from _addresses(view)
     for found in _FACILITY.finditer(view):
         if found[1] not in _LISTS["general facilities"]:
@@ -95,12 +111,7 @@ def _is_name(view: str, start: int, name: str, rest: str, cue: str, separator: s
     if not (role_after or _PARTICLES.fullmatch(rest)):
         return False
     labelled = separator.endswith((":", "|")) and cue.endswith(tuple(_LISTS["labels"]))
-    if (
-        cue.endswith(("성명", "이름", "성함", "환자명"))
-        and len(name) > 1
-        and not rest
-        and (labelled or surnamed)
-    ):
+    if cue.endswith(_NAME_LABELS) and len(name) > 1 and not rest and (labelled or surnamed):
         return not _is_word(name) or labelled
     if not surnamed or len(given) > 2:
         # A longer name, such as 강다니엘, has no shape to go by.
@@ -114,7 +125,7 @@ def _is_name(view: str, start: int, name: str, rest: str, cue: str, separator: s
         return False
     if role_after or cue in _ROLES:
         return _name_syllables(given) == len(given) and (len(given) == 2 or not rest.strip("은는이가"))
-    return surname in _LISTS["frequent surnames"] and _name_syllables(given) == 2
+    return surname in _LISTS["frequent surnames"] and len(name) > 2 and _name_syllables(given) == len(given)
 
 
 def _name_syllables(given: str) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from clinical_agent.privacy.ages import GREAT_AGE, find_great_ages
+from clinical_agent.privacy.ages import GREAT_AGE, find_ages_after_names, find_great_ages
 from clinical_agent.privacy.contacts import find_contacts
 from clinical_agent.privacy.dates import find_dates
 from clinical_agent.privacy.known import KnownIdentifiers
@@ -43,7 +43,7 @@ class Masker:
         self._site = site or SiteMasking()
         self._vocabulary = Vocabulary([*drug_words, *self._site.keep])
         # The same names of conditions and drugs come back run after run. Only texts found clean are held.
-        self._clean: dict[str, _Scan] = {}
+        self._clean: dict[tuple[str, bool], _Scan] = {}
 
     def session(
         self, patient: Patient | None, placeholders: Mapping[str, str] = MappingProxyType({})
@@ -51,10 +51,10 @@ class Masker:
         """`placeholders` resumes a past run's numbering."""
         return MaskingSession(self._scan, KnownIdentifiers(patient), placeholders)
 
-    def _scan(self, text: str) -> _Scan:
-        if scan := self._clean.get(text):
+    def _scan(self, text: str, is_drug_entry: bool) -> _Scan:
+        if scan := self._clean.get((text, is_drug_entry)):
             return scan
-        passage = Passage(text, self._vocabulary)
+        passage = Passage(text, self._vocabulary, is_drug_entry)
         # Where two finders mark the same span, the earlier one names its kind.
         spans = [
             Span(*found.span(), pattern.kind)
@@ -75,7 +75,7 @@ class Masker:
         if not spans and len(text) <= _REMEMBERED_LENGTH:
             if len(self._clean) >= _REMEMBERED_TEXTS:
                 self._clean.clear()
-            self._clean[text] = scan
+            self._clean[text, is_drug_entry] = scan
         return scan
 
 
@@ -86,7 +86,7 @@ class MaskingSession:
     """
 
     def __init__(
-        self, scan: Callable[[str], _Scan], known: KnownIdentifiers, placeholders: Mapping[str, str]
+        self, scan: Callable[[str, bool], _Scan], known: KnownIdentifiers, placeholders: Mapping[str, str]
     ) -> None:
         self._scan, self._known = scan, known
         self._values = dict(placeholders)
@@ -101,9 +101,10 @@ class MaskingSession:
     def placeholders(self) -> Mapping[str, str]:
         return dict(self._values)
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, *, is_drug_entry: bool = False) -> str:
+        """A drug entry is an order or an allergy from a record, whose first word is in a drug's place."""
         try:
-            return self._mask(tidy(text))
+            return self._mask(tidy(text), is_drug_entry)
         except Exception as error:
             cause = type(error).__name__
         # Raised out here so that it does not chain the first error, which may quote the text.
@@ -131,13 +132,16 @@ class MaskingSession:
         """Restore inside serialised JSON, where a placeholder can stand only within a string."""
         return _PLACEHOLDER.sub(lambda found: json.dumps(self.restore(found[0]))[1:-1], document)
 
-    def _mask(self, text: str) -> str:
-        passage, spans = self._scan(_PLACEHOLDER.sub(self._set_aside, text) if "[" in text else text)
+    def _mask(self, text: str, is_drug_entry: bool) -> str:
+        blanked = _PLACEHOLDER.sub(self._set_aside, text) if "[" in text else text
+        passage, spans = self._scan(blanked, is_drug_entry)
         for span in spans:
             if span.kind == "NAME":
                 self._known.learn(span.kind, text[span.start : span.end])
         if known := self._known.find(passage):
             spans = merge(known + spans)
+        if spans and passage.digits > 1 and (ages := list(find_ages_after_names(passage.view, spans))):
+            spans = merge(spans + ages)
         pieces: list[str] = []
         done = 0
         for start, end, kind in spans:

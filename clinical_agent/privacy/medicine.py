@@ -19,20 +19,22 @@ _DOSE = Regex(
 
 _MEASURES = ENGLISH["measures"] | {"혈소판", "백혈구"}
 LISTED_EPONYMS = ENGLISH["eponyms"] | ENGLISH["surname eponyms"]
-_HEADS = ENGLISH["heads"] | ENGLISH["weak heads"]
-_HEADS_OF_ANY_NAME = ENGLISH["heads"] | {"score", "index", "trial", "study", "protocol", "procedure", "risk"}
+_HEADS_OF_ANY_NAME = ENGLISH["heads"] | ENGLISH["instruments"] | {"protocol", "procedure", "risk"}
+_HEADS = _HEADS_OF_ANY_NAME | ENGLISH["weak heads"]
 # "Okonkwo's catheter" is the patient's own.
 _OWNED_HEADS = frozenset(("aneurysm", "angina", "catheter", "cyst", "fracture", "lymphoma", "ulcer"))
 _LEADS_TO_DRUG = {
     "of": ENGLISH["before of"],
     "to": ENGLISH["before to"],
+    "from": {"switch", "switched", "switching", "change", "changing", "convert", "converting"},
     "on": ENGLISH["before on"] | {""},
 }
 _JUDGEMENTS = frozenset(("safe", "ok", "okay", "appropriate", "recommended", "allowed", "suitable"))
 _SAID_OF_A_DRUG = {
-    "be": {"used", "taken", "crushed", "combined", "avoided"},
+    "be": {"used", "taken", "crushed", "combined", "avoided", "stopped", "held", "discontinued", "reduced"},
     "need": {"adjusting", "adjustment", "reducing", "renal"},
 }
+_LIST_HEADINGS = frozenset(("meds", "medications", "allergies"))
 _JOINING = frozenset(("and", "or", "plus", "vs", "versus"))
 _AFTER_A_PATIENT = frozenset(("on", "off", "a", "an", "the", "some", "any", "his", "her", "their", "more"))
 
@@ -54,6 +56,8 @@ def is_eponym(passage: Passage, index: int) -> bool:
         for other in (index - 1, index + 1)
     ):
         return True
+    if _opens_a_title(passage, index):
+        return True
     last = index
     while last < index + 2 and passage.after(last) not in _HEADS:
         if passage[last + 1].gap != "-" and not (listed and passage.after(last) in LISTED_EPONYMS):
@@ -68,6 +72,36 @@ def is_eponym(passage: Passage, index: int) -> bool:
     return head in ENGLISH["heads"] and head not in _OWNED_HEADS
 
 
+def _opens_a_title(passage: Passage, index: int) -> bool:
+    """As in "the Epworth Sleepiness Scale". Article and capitals tell it from "Okonkwo pain score"."""
+    if passage.before(index) != "the" or passage[index].possessive:
+        return False
+    for last in range(index, index + 4):
+        after = passage.after(last)
+        if after in ENGLISH["instruments"]:
+            return True
+        if not (after and passage[last + 1].capitalised) or after in ENGLISH["facilities"]:
+            break
+    return False
+
+
+def is_an_unlisted_drug(passage: Passage, index: int) -> bool:
+    """Whether a word that would pass for a name is a drug here: "take zorblaxin", "take Allegra"."""
+    word = passage[index]
+    if word.key not in ENGLISH["brands like names"]:
+        return word.sort is Sort.UNKNOWN and is_in_a_drugs_place(passage, index)
+    if word.possessive:
+        return False
+    previous, after = passage[index - 1], passage.after(index)
+    if passage.is_drug_entry and (index == 0 or word.gap.endswith(("(", "["))):
+        return True
+    in_a_list = previous.key in _LIST_HEADINGS or (previous.sort is Sort.DRUG and word.gap == ", ")
+    if in_a_list and (not after or after in _JOINING):
+        return True
+    combined = after in _JUDGEMENTS and passage.after(index + 1) == "with"
+    return combined or is_in_a_drugs_place(passage, index)
+
+
 def owns_something(passage: Passage, index: int) -> bool:
     following = passage[index + 1]
     return passage[index].possessive and following.follows_closely and following.sort is not Sort.FUNCTION
@@ -78,6 +112,8 @@ def is_in_a_drugs_place(passage: Passage, index: int) -> bool:
     word, before, after = passage[index], passage.before(index), passage.after(index)
     if word.possessive or (after and passage[index + 1].sort in (Sort.PROPER, Sort.UNKNOWN)):
         return False
+    if index == 0 and passage.is_drug_entry and _is_a_products_name(passage):
+        return True
     opening = passage[index - 2].key if passage[index - 1].follows_closely else ""
     if before in ENGLISH["taking"] or opening in _LEADS_TO_DRUG.get(before, ()):
         return after != "off"
@@ -90,6 +126,14 @@ def is_in_a_drugs_place(passage: Passage, index: int) -> bool:
         asks_which = any(passage[index - back].key in ("what", "which") for back in range(3, 7))
         return dosed or not (after in _AFTER_A_PATIENT or asks_which or _surname_follows(passage, index))
     return dosed or _is_beside_a_drug(passage, index) or _is_asked_about(passage, index)
+
+
+def _is_a_products_name(passage: Passage) -> bool:
+    """As in "Zorvex 5 mg" or "Zorvex Throat Spray", but not the remark "Okonkwo reports a rash"."""
+    second = passage[1]
+    if not second.follows_closely:
+        return not second.key or second.gap.strip() in ("(", "[", "/")
+    return second.sort is Sort.NUMBER or not {second.key, passage.after(1)}.isdisjoint(ENGLISH["drug forms"])
 
 
 def _surname_follows(passage: Passage, index: int) -> bool:

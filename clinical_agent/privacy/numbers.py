@@ -11,25 +11,29 @@ from clinical_agent.privacy.vocabulary import ENGLISH, Sort
 # How many digits make an identifier after each label: "bed 4" is one; "case 2" and "pt 72" are not.
 _DIGITS_NEEDED = {
     **dict.fromkeys((*ENGLISH["number labels"], "번호", "#"), 3),
-    **dict.fromkeys(("patient", "pt", "number", "no"), 4),
-    **dict.fromkeys(("mrn", "id", "policy", "plate", "serial"), 2),
-    **dict.fromkeys(("room", "rm", "bed"), 1),
+    **dict.fromkeys(("patient", "pt", "number", "no", "four", "digits", "subject"), 4),
+    **dict.fromkeys(("mrn", "id", "identifier", "insurance", "policy", "plate", "serial"), 2),
+    **dict.fromkeys(("room", "rm", "bed", "bay", "ward"), 1),
 }
 _PHONE_LABELS = ("phone", "tel", "fax", "mobile", "pager")
 _LABEL = Regex(r"[a-z]+|번호|#")
 _AFTER_LABEL = Regex(
     r"(?:[ :#.=은는]{1,4}(?:number|num|no|id|code|is|ending|in)(?![a-z])){0,3}[ :#.=은는제]{0,4}"
-    r"((?:[a-z]{1,5}-|[a-z]{2,3} (?=\d{4}))?[a-z]{0,12}\d[a-z0-9]{0,40}"
+    r"(\d{2,3}(?: \d\d){2,3}(?!\d)"
+    r"|(?:(?:[a-z]{1,8}[-/]){1,3}|(?!(?:of|in|on|to|at|for|and|has|had|was) )[a-z]{2,3} (?=\d{3} ?\d))?"
+    r"[a-z]{0,12}\d[a-z0-9]{0,40}"
     r"(?:(?:[-/_]| (?=\d{3}(?![a-z.])))[a-z0-9]{1,20}){0,6})"
 )
+_FREQUENCY = Regex(r" (?:[bt]id|qid|q\d\d?h?|daily|nightly|po|iv)\b")
 _AGE = Regex(r"\d{1,3}(?:[ -]?(?:y|yo|yr|yrs|year|years)[mf]?\b|(?<=\d\d) ?[mf]\b)")
 # A US social security number, a card, and a Korean resident number that may be partly starred out.
 _SPACED = Regex(r"(?<!\d)(?:\d{3}[ .]\d\d[ .]\d{4}|\d{4}(?: \d{4}){2,3}|\d{6} ?- ?\d[\d*]{6})(?!\d)")
 _CODE = Regex(r"[a-z0-9]+(?:[-_][a-z0-9]+)*")
 _LONG = Regex(r"\d{5}|(?:\d[a-z_-]{0,4}){6}|[a-z]{2}-?\d{4}|\d[a-z]{3}\d{3}")
-# "1000-2000mg", "cr1200umol", and the approval numbers in RxNorm's names.
+# "1000-2000mg", "cr1200umol" and "12-lead"; then the numbers of approvals, trials and gene variants.
 _MEDICINE = Regex(
-    r"[a-z]{0,12}\d{1,7}(?:-\d{1,7}){0,3}-?(?:[mμu]?g|mcg|ml|i?u|units?|kg|meq|[mu]mol)(?:-.*|[a-z]{2,3})?|a?nda\d{6}"
+    r"[a-z]{0,12}\d{1,7}(?:-\d{1,7}){0,3}-?(?:[mμu]?g|mcg|ml|i?u|units?|kg|meq|[mu]mol)(?:-.*|[a-z]{2,3})?"
+    r"|\d\d?-(?:lead|hour|day|week|month)|a?nda\d{6}|nct0\d{7}|[\d_]{1,12}(?:del|dup|ins)[acgt]{0,12}"
 )
 
 
@@ -40,10 +44,14 @@ def find_numbers(passage: Passage) -> Iterator[Span]:
     for label in _LABEL.finditer(view):
         if label[0] in _DIGITS_NEEDED and (found := _AFTER_LABEL.match(view, label.end())):
             value = found[1]
-            long_enough = sum(map(str.isdecimal, value)) >= _DIGITS_NEEDED[label[0]]
+            needed = _DIGITS_NEEDED[label[0]]
+            if "#" in view[label.end() : found.start(1)]:
+                needed = min(needed, 2)
+            long_enough = sum(map(str.isdecimal, value)) >= needed
             measured = (
                 UNIT.match(view, found.end())
                 or _MEDICINE.fullmatch(value)
+                or (label[0] == "plan" and _FREQUENCY.match(view, found.end()))
                 or _AGE.match(view, found.start(1))
             )
             if long_enough and not measured:

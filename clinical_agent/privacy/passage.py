@@ -40,8 +40,8 @@ _EDGE = Word("", "", 0, 0, Sort.FUNCTION, "\n")
 
 
 class Passage:
-    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
-        self.text = text
+    def __init__(self, text: str, vocabulary: Vocabulary, is_drug_entry: bool = False) -> None:
+        self.text, self.is_drug_entry = text, is_drug_entry
         self.view = view = fold(text)
         self.squeezed = squeeze(view)
         self.words: list[Word] = []

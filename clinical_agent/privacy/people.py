@@ -6,7 +6,12 @@ The name then grows over the initials, particles and less certain words beside i
 
 from collections.abc import Iterator
 
-from clinical_agent.privacy.medicine import is_eponym, is_in_a_drugs_place, owns_something
+from clinical_agent.privacy.medicine import (
+    is_an_unlisted_drug,
+    is_eponym,
+    is_in_a_drugs_place,
+    owns_something,
+)
 from clinical_agent.privacy.passage import Passage, Word
 from clinical_agent.privacy.text import Regex, Span
 from clinical_agent.privacy.vocabulary import ENGLISH, Sort
@@ -24,9 +29,9 @@ _PLAIN = frozenset((Sort.FUNCTION, Sort.NUMBER, Sort.DRUG, Sort.CLINICAL))
 _SEXES = frozenset(("male", "female", "man", "woman", "boy", "girl", "child", "patient", "m", "f"))
 # What follows a patient's name: an age, or something that only a person does.
 _SAID_OF_A_PATIENT = Regex(
-    r"[ ,(]{1,3}(?:an? )?\d\d ?(?:[mf]\b|-?y)"
+    r"[ ,(]{1,3}(?:an? )?\d\d ?(?:[mf]\b|-?y)|, \d\d,"
     r"| (?:takes|needs|weighs|wants|has|had|is (?:on|taking|an? \d|\d\d(?![\d.]| ?[a-z%]))"
-    r"|(?:ok|okay|safe) (?:on|to))\b"
+    r"|(?:ok|okay|safe) (?:on|to)|was (?:seen|admitted|discharged|diagnosed|referred)|presents|presented)\b"
 )
 _LONGEST_GROWTH = 4
 
@@ -36,7 +41,8 @@ def find_people(passage: Passage) -> Iterator[Span]:
     previous = ""
     for index, word in enumerate(passage.words):
         worth_a_look = word.sort not in _PLAIN or previous in _LEADS or word.key in _ALSO_NAMES
-        if worth_a_look and index > done and _is_name(passage, index):
+        dotted = word.key in ("a", "i") and passage[index + 1].gap == "."
+        if (worth_a_look or dotted) and index > done and _is_name(passage, index):
             first, done = extent(passage, index, floor=done + 1)
             placed = passage.before(first) in ("at", "in", "from", "near")
             yield Span(passage[first].start, passage[done].end, "PLACE" if placed else "NAME")
@@ -68,6 +74,8 @@ def _is_name(passage: Passage, index: int) -> bool:
         return (
             passage.before(index) in ("can", "should") and passage.after(index) == "take" and word.capitalised
         )
+    if len(word.key) == 1 and _opens_initials(passage, index):
+        return True
     if not _could_be_a_name(word):
         return word.capitalised and _is_announced(passage, index)
     if is_eponym(passage, index):
@@ -75,10 +83,9 @@ def _is_name(passage: Passage, index: int) -> bool:
     if _is_announced(passage, index) or _is_subject(passage, index):
         return not is_in_a_drugs_place(passage, index) or passage.before(index) in _CUES
     if word.sort in _STRANGE:
-        a_drug = word.sort is Sort.UNKNOWN and is_in_a_drugs_place(passage, index)
-        return not (a_drug or _is_acronym(passage, index))
+        return not (is_an_unlisted_drug(passage, index) or _is_acronym(passage, index))
     if len(word.key) == 1:
-        return _opens_initials(passage, index)
+        return False
     if word.sort is Sort.FUNCTION:
         initialled = _is_initial(passage, index + 1) and passage.view.startswith(".,", passage[index + 1].end)
         return word.key in ("will", "may") and (initialled or passage.is_marked(index))
@@ -103,9 +110,23 @@ def _is_acronym(passage: Passage, index: int) -> bool:
         return False
     if passage.before(index) in ("at", "for") or _SAID_OF_A_PATIENT.match(passage.view, word.end):
         return len(word.key) < 4 and word.sort is Sort.UNKNOWN
+    if _is_a_trial(passage, index):
+        return True
     if word.sort is Sort.PROPER:
         return len(word.key) < 4 and passage[index + 1].sort not in _STRANGE
     return len(word.key) < 6
+
+
+def _is_a_trial(passage: Passage, index: int) -> bool:
+    """Trials are named in capitals. So are surnames, but with a first name or a role beside them."""
+    previous, following = passage[index - 1], passage[index + 1]
+    if following.gap == "-" and following.sort is Sort.CLINICAL and following.written.isupper():
+        return len(following.key) > 1 and following.key not in _ALSO_NAMES  # "FIDELIO-DKD"
+    alone = previous.key not in _LEADS and not any(
+        other.sort in _STRANGE and (other.capitalised or joint.follows_closely)
+        for other, joint in ((previous, passage[index]), (following, following))
+    )
+    return alone and not passage.keys.isdisjoint(("trial", "trials", "study", "studies"))
 
 
 # Where a name belongs
@@ -124,7 +145,7 @@ def _is_titled(passage: Passage, index: int) -> bool:
     if abbreviation or (passage[index - 2].sort is Sort.DRUG and title.follows_closely):
         return False
     sure = title.key in _SURE_TITLES
-    if title.capitalised and word.capitalised:
+    if title.capitalised and (word.capitalised or (len(word.key) == 1 and word.written in "AEOU")):
         return word.sort is not Sort.DRUG or sure or "." in word.gap
     if passage.after(index) in _PATIENT_VERBS and passage[index - 2].key in _AUXILIARIES:
         return True
@@ -185,15 +206,21 @@ def _is_name_alone(passage: Passage, index: int) -> bool:
         drug = following.sort is Sort.DRUG and word.sort is not Sort.EPONYM
         if not described and (drug or following.key in ENGLISH["measures"]):
             return True
+    if word.sort is Sort.EPONYM and passage.after(index) in ("takes", "weighs"):
+        return True
     if word.sort is Sort.GUESSED:
         return word.possessive or passage.after(index) in ("takes", "weighs", "take")
+    if word.sort is Sort.GENERAL and _is_in_apposition(passage, index):
+        return _is_likely(word) or passage.is_marked(index)
     if not _is_likely(word) or is_in_a_drugs_place(passage, index):
         return False
     if word.possessive:
         return word.key != "day"
+    if word.capitalised and _is_signed(passage, index):
+        return True
     # Shorthand such as "Na", and plain words such as "low", need more than the others do.
     everyday = word.sort is Sort.CLINICAL
-    opens = word.opens_sentence or passage.before(index) == "is"
+    opens = word.opens_sentence or ";" in word.gap or passage.before(index) == "is"
     if opens and _SAID_OF_A_PATIENT.match(passage.view, word.end):
         return not everyday or len(word.key) > 3
     if word.sort is Sort.DOUBTFUL and passage.is_marked(index):
@@ -203,6 +230,21 @@ def _is_name_alone(passage: Passage, index: int) -> bool:
     if passage.before(index) == "for":
         return passage.is_marked(index) or (not everyday and len(word.key) > 3)
     return passage.is_marked(index) and not everyday
+
+
+def _is_in_apposition(passage: Passage, index: int) -> bool:
+    """As in "a woman, Destiny, with …"."""
+    described = passage[index - 1].key in _SEXES or passage[index - 1].key == "old"
+    return described and passage[index].gap == passage[index + 1].gap == ", "
+
+
+def _is_signed(passage: Passage, index: int) -> bool:
+    """With an initial before it or a degree after it: "A. Stone", "Rich, MD"."""
+    following = passage[index + 1]
+    if following.gap == ", " and following.written in ("MD", "DO", "RN", "NP", "PharmD", "PhD"):
+        return True
+    initial = passage[index - 1].written.isupper() and _is_initial(passage, index - 1)
+    return initial and passage[index].gap in (".", ". ") and passage[index - 2].sort is not Sort.NUMBER
 
 
 def _opens_a_full_name(passage: Passage, index: int) -> bool:
@@ -276,7 +318,7 @@ def _joins(passage: Passage, index: int, beside: int) -> bool:
     """Whether the word at `index` belongs to the name that its neighbour is part of."""
     word, left, right = passage[index], passage[min(index, beside)], passage[max(index, beside)]
     after_initial = len(left.key) == 1 and right.gap in (".", ". ")
-    if right.gap == ", " and left.opens_sentence and not passage.after(max(index, beside)):
+    if right.gap == ", " and left.opens_sentence and passage.after(max(index, beside)) in ("", "dob", "mrn"):
         # A heading such as "Okonkwo, Grace: …"
         usable = word.sort is not Sort.FUNCTION and _could_be_a_name(word)
         return usable and not _is_humbler(word, passage[beside])
@@ -339,6 +381,8 @@ def _function_word_joins(passage: Passage, index: int, beside: int) -> bool:
     if passage[max(index, beside)].gap == "-" or passage.is_marked(index):
         return True
     if index < beside:
+        if word.key == "an":
+            return passage[beside].key[0] not in "aeiouh" and not passage[beside].written.isupper()
         return passage.before(index) in _LEADS | {"for"} and word.key in ("will", "may", "so", "do")
     asked = any(passage[index - back].key in _AUXILIARIES for back in (2, 3, 4))
     aged = (

@@ -12,8 +12,8 @@ def mask_lookup(lookup: Lookup, masking: MaskingSession) -> Lookup:
         update={
             "age": _mask_age(lookup.age),
             "conditions": tuple(map(masking.mask, lookup.conditions)),
-            "medications": tuple(map(masking.mask, lookup.medications)),
-            "allergies": tuple(map(masking.mask, lookup.allergies)),
+            "medications": tuple(masking.mask(text, is_drug_entry=True) for text in lookup.medications),
+            "allergies": tuple(masking.mask(text, is_drug_entry=True) for text in lookup.allergies),
         }
     )
 

@@ -1,6 +1,7 @@
 """Sorts a word by how surely it is ordinary language or medicine. What is neither is probably a name."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from enum import Enum, auto
@@ -40,13 +41,15 @@ def word_lists(name: str) -> dict[str, frozenset[str]]:
 
 
 ENGLISH = word_lists("english")
+PLACE_WORDS = ENGLISH["place words"] | ENGLISH["landmarks"]
 
 # Stems of generic drug names, after the WHO's International Nonproprietary Names.
 _DRUG_STEM = Regex(
     "(?:[iuo]mab|[iae]nib|pril|sartan|olol|dipine|statin|azole|cillin|[mv][yi]cin|cycline|[ao]xacin|[aio]xin"
     "|[aeiou]vir|gliptin|flozin|glutide|parin|xaban|gatran|semide|thiazide|tidine|azepam|zolam|oxetine|triptan"
     "|setron|dronate|profen|coxib|fenac|caine|olone|asone|platin|taxel|rubicin|penem|formin|afil|pentin|racetam"
-    "|apine|idone|azine|azide|[lr]amine|azepine|amide|ciclib|parib|limus|lukast|histine|erol|osin|onide|asol)$"
+    "|apine|idone|azine|azide|[lr]amine|azepine|amide|ciclib|parib|limus|lukast|histine|erol|osin|onide|asol"
+    "|trexone|[ao]zoline|ephrine|amides|valent)$"
 )
 _MEDICAL_FORM = Regex(
     "(?:itis|[oi]sis|iasis|a?emias?|a?emic|uria|uric|ectomy|ectomies|[os]tomy|plasty|pathy|pathies|pathic|scopy"
@@ -71,21 +74,22 @@ class Vocabulary:
         self.kept = frozenset(map(fold, kept))
         self.phrases: dict[str, list[tuple[str, ...]]] = defaultdict(list)
         drugs = set(labels["products"] | ENGLISH["brands"])
-        for name in (*self.kept, "st john wort", "st johns wort"):
+        for name in (*self.kept, *ENGLISH["phrases"]):
             words = [name] if name.isalpha() else [word[1] for word in WORD.finditer(name)]
             if len(words) > 1:
                 self.phrases[words[0]].append(tuple(words))
             else:
                 drugs.update(words)
         self._listed = {
-            **dict.fromkeys(ENGLISH["regions"] | ENGLISH["place words"], Sort.GENERAL),
+            **dict.fromkeys(ENGLISH["regions"] | PLACE_WORDS, Sort.GENERAL),
             **dict.fromkeys(self._frequent, Sort.CLINICAL),
             **dict.fromkeys(ENGLISH["eponyms"], Sort.EPONYM),
             **dict.fromkeys(drugs, Sort.DRUG),
             **dict.fromkeys(ENGLISH["function"], Sort.FUNCTION),
         }
-        self._drugs_by_letter = _by_first_letter(drugs)
-        self._frequent_by_letter = _by_first_letter(self._frequent | ENGLISH["eponyms"])
+        self._drugs_by_ends = _by_ends(drugs)
+        self._frequent_by_ends = _by_ends(self._frequent | ENGLISH["eponyms"])
+        self._in_order = sorted(drugs | self._frequent)
         self._sort_unlisted = lru_cache(maxsize=8192)(self._work_out)
 
     def sort(self, word: str) -> Sort:
@@ -115,7 +119,7 @@ class Vocabulary:
     def _guess(self, word: str) -> Sort:
         if len(word) < 6:
             return Sort.UNKNOWN
-        if _near(word, self._drugs_by_letter, edits=1):
+        if _near(word, self._drugs_by_ends, edits=1):
             return Sort.DRUG if len(word) > 7 else Sort.GUESSED
         if len(word) > 6 and self._is_variant(word):
             return Sort.CLINICAL
@@ -123,12 +127,19 @@ class Vocabulary:
             _DRUG_STEM.search(word) or _MEDICAL_FORM.search(word) or _is_made_of_roots(word)
         ):
             return Sort.GUESSED
-        if len(word) > 8 and _near(word, self._drugs_by_letter, edits=2):
+        if self._is_cut_short(word) or (len(word) > 8 and _near(word, self._drugs_by_ends, edits=2)):
             return Sort.GUESSED
-        if meant := _near(word, self._frequent_by_letter, edits=1):
+        if meant := _near(word, self._frequent_by_ends, edits=1):
             # Many a name is one letter from a word, but few are a word with two letters swapped.
             return Sort.CLINICAL if sorted(word) in map(sorted, meant) else Sort.DOUBTFUL
         return Sort.UNKNOWN
+
+    def _is_cut_short(self, word: str) -> bool:
+        """As records write "sulfameth" and "insuff". A word that ends as names tend to is not trusted."""
+        if word[-1] in "aeiouyn":
+            return False
+        at = bisect_left(self._in_order, word)
+        return any(whole.startswith(word) for whole in self._in_order[at : at + 1])
 
     def _is_variant(self, word: str) -> bool:
         """A plural, a British spelling or a prefixed form of a word that labels use."""
@@ -150,17 +161,21 @@ def _is_made_of_roots(word: str, roots: int = 0) -> bool:
     )
 
 
-def _by_first_letter(words: Iterable[str]) -> dict[str, list[str]]:
+def _by_ends(words: Iterable[str]) -> dict[str, list[str]]:
+    """Each word under its first letter and under its last three: one slip leaves either as it was."""
     grouped = defaultdict(list)
     for word in words:
         grouped[word[0]].append(word)
+        grouped[word[-3:]].append(word)
     return dict(grouped)
 
 
-def _near(word: str, by_letter: dict[str, list[str]], edits: int) -> list[str]:
+def _near(word: str, by_ends: dict[str, list[str]], edits: int) -> list[str]:
     # Most questions have no unknown word, and need not wait for this import.
     from rapidfuzz.distance import OSA
     from rapidfuzz.process import extract
 
-    found = extract(word, by_letter.get(word[0], []), scorer=OSA.distance, score_cutoff=edits)
+    # A short word with another first letter is more often a name than a slip: "Jelena" and "melena".
+    candidates = by_ends.get(word[0], []) + (by_ends.get(word[-3:], []) if len(word) > 6 else [])
+    found = extract(word, candidates, scorer=OSA.distance, score_cutoff=edits)
     return [near for near, _, _ in found]

@@ -1,7 +1,11 @@
+import re
+from importlib.resources import files
+
 import pytest
 
 from guidelines.names import bundled_names
 from tests.clinical_agent.privacy.marked import assert_masks_what_is_marked, cases
+from tools.records.record import Patient
 
 
 @pytest.mark.parametrize("question", cases("clean.txt"))
@@ -38,3 +42,57 @@ def test_no_drug_name_is_masked(masker, template):
     questions = [template.format(drug) for drug in bundled_names().words]
     assert len(questions) > 1000
     assert [question for question in questions if masker.session(None).mask(question) != question] == []
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What did the ARISTOTLE trial show, and what about FIDELIO-DKD?",
+        "How is the Norrington Sleep Quality Scale scored?",
+    ],
+)
+def test_capitals_mark_trials_and_instruments(masker, question):
+    assert masker.session(None).mask(question) == question
+
+
+@pytest.mark.parametrize(
+    "template", ["Can she take {}?", "Is {} safe in CKD?", "{} dose?", "Should {} be stopped?"]
+)
+def test_a_drug_that_is_also_a_word_or_a_name_stays_in_a_drugs_place(masker, template):
+    table = (files("guidelines") / "words" / "drugs.tsv").read_text("utf-8")
+    questions = [template.format(name.title()) for name in re.findall(r"(\w+) @word", table)]
+    assert len(questions) > 5
+    assert [question for question in questions if masker.session(None).mask(question) != question] == []
+
+
+def test_the_patients_own_name_wins_over_a_brand(masker):
+    session = masker.session(Patient("test", "p1", names=("Allegra Stone",)))
+    assert session.mask("Stone, 94: can she take Allegra?") == "[NAME_1], 90+: can she take [NAME_2]?"
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Allegra",
+        "Allegra-D 24 Hour - hives",
+        "fexofenadine (Allegra)",
+        "«Allegra Okonkwo» reports a rash",
+        "Zorvex",
+        "Zorvex Throat Spray",
+        "Zorvex (menthol)",
+        "Sulfameth/Trimethoprim DS",
+        "Erythromycin 0.5% Ophth Oint",
+        "«Okonkwo» reports a rash",
+        "«Obafemi Adeyinka»",
+        "«Okonkwo»: penicillin rash",
+        "Zorvex 5 mg, per «Okonkwo»",
+    ],
+)
+def test_an_order_or_an_allergy_keeps_its_drug_and_loses_its_people(masker, marked):
+    masked = masker.session(None).mask(re.sub("[«»]", "", marked), is_drug_entry=True)
+    assert masked == re.sub("«.*»", "[NAME_1]", marked)
+
+
+def test_a_word_kept_as_an_order_is_still_masked_elsewhere(masker):
+    assert masker.session(None).mask("Okonkwo", is_drug_entry=True) == "Okonkwo"
+    assert masker.session(None).mask("Okonkwo") == "[NAME_1]"
