@@ -48,6 +48,8 @@ from tools.values import Policy
 
 READING = TypeAdapter(Reading)
 
+_log = structlog.get_logger()
+
 # A model must stop this long before the deadline, so that the protocol can still answer.
 _FALLBACK_SHARE = 0.2
 _FALLBACK_SECONDS = 5
@@ -197,7 +199,7 @@ class _Run:
         receipt = {
             "receipt": Receipt(seq=proof.seq, leaf=proof.leaf, proof=proof.proof, checkpoint=proof.checkpoint)
         }
-        structlog.get_logger().info("run_finished", status=masked.status, seconds=masked.usage.seconds)
+        _log.info("run_finished", status=masked.status, seconds=masked.usage.seconds)
         return Outcome(masked.model_copy(update=receipt), answer.model_copy(update=receipt))
 
     def _record(self, answer: Answer | None) -> SealedRecord:

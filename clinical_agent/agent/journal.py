@@ -9,6 +9,8 @@ from clinical_agent.agent.observed import observation_json
 from clinical_agent.agent.steps import Observation, Step
 from tools.guideline_search import Found
 
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
 Listener = Callable[[str, bytes], None]
 """Told the kind and the masked JSON body of each event, once it is committed."""
 
@@ -39,9 +41,7 @@ class Journal:
         refs: Sequence[str] = (),
     ) -> None:
         """`body` must be masked already. A string is taken as ready JSON."""
-        document = (
-            body if isinstance(body, str) else json.dumps(body, ensure_ascii=False, separators=(",", ":"))
-        )
+        document = body if isinstance(body, str) else _to_json(body)
         self._waiting.append(Entry(kind, document.encode(errors="replace"), labels or {}, refs))
 
     def cite(self, key: str, body: bytes) -> None:
@@ -51,11 +51,9 @@ class Journal:
     def note_step(self, origin: str, step: Step | None) -> None:
         self._step += 1
         if step:
-            self.note("thought", {"step": self._step, "origin": origin, "text": step.thought})
-            self.note(
-                "action",
-                f'{{"step":{self._step},"origin":"{origin}","action":{step.action.model_dump_json()}}}',
-            )
+            place = f'"step":{self._step},"origin":"{origin}"'
+            self.note("thought", f'{{{place},"text":{_to_json(step.thought)}}}')
+            self.note("action", f'{{{place},"action":{step.action.model_dump_json()}}}')
 
     def note_observation(self, observation: Observation) -> None:
         refs = []
@@ -92,6 +90,7 @@ class Journal:
         return entries
 
     def _tell(self, entries: list[Entry]) -> None:
-        for entry in entries if self._listener else ():
-            if self._listener and isinstance(entry.body, bytes):
+        if self._listener:
+            for entry in entries:
+                assert isinstance(entry.body, bytes)
                 self._listener(entry.kind, entry.body)

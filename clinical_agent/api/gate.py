@@ -14,6 +14,8 @@ MAX_BODY = 64 * 1024
 MAX_HOOK_BODY = 5 * 1024 * 1024
 MAX_DEPTH = 64
 
+_log = structlog.get_logger()
+
 _NOT_BRACKETS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^\[\]{}"]++', re.DOTALL)
 _HEADERS = ((b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff"))
 
@@ -51,7 +53,7 @@ class Gate:
             # The route's template is logged, never the path or the query, which are the caller's text.
             route = getattr(scope.get("route"), "path", None)
             seconds = round(time.perf_counter() - began, 4)
-            structlog.get_logger().info("request", route=route, status=status, seconds=seconds)
+            _log.info("request", route=route, status=status, seconds=seconds)
             self._metrics.request_ended(scope["method"], route, status, seconds)
 
 

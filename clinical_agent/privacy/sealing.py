@@ -58,7 +58,10 @@ class Keyring:
     def seal(self, data: bytes, *, context: str) -> str:
         key_id = self._current_id()
         nonce = secrets.token_bytes(_NONCE_BYTES)
-        sealed = self._cipher(key_id).encrypt(nonce, zlib.compress(data), context.encode())
+        # Setting up zlib's default tables would take longer than compressing a few kilobytes.
+        deflater = zlib.compressobj(level=1, wbits=12, memLevel=5)
+        packed = deflater.compress(data) + deflater.flush()
+        sealed = self._cipher(key_id).encrypt(nonce, packed, context.encode())
         return f"{key_id}.{base64.b64encode(nonce + sealed).decode()}"
 
     def unseal(self, token: str, *, context: str) -> bytes:
