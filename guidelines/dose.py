@@ -7,7 +7,8 @@ from functools import lru_cache
 _NUMBER = r"\d+(?:\.\d+)?"
 _UNIT = r"(?:mg|g|mcg|units|million units|mEq|mmol|mL|GBq)(?:/kg|/m2)?(?:/h|/min)?"
 _DOSE = re.compile(
-    rf"(?P<low>{_NUMBER})(?: to (?P<high>{_NUMBER}))? (?P<unit>{_UNIT})(?: (?P<frequency>.+))?",
+    rf"(?P<low>{_NUMBER})(?: to (?P<high>{_NUMBER})|(?P<second>/{_NUMBER}))?"
+    rf" (?P<unit>{_UNIT})(?: (?P<frequency>.+))?",
 )
 _INTERVAL = re.compile(r"every (?P<least>\d+)(?: to (?P<most>\d+))? (?P<unit>hours|days|weeks|months)")
 _HOURS = {"hours": 1, "days": 24, "weeks": 168, "months": 720}
@@ -37,7 +38,10 @@ _MILLIGRAMS = {"mg": 1.0, "g": 1000.0, "mcg": 0.001}
 
 @dataclass(frozen=True, slots=True)
 class Dose:
-    """`amount` is the top of a range, and `per_day` the most doses a day that the wording allows."""
+    """`amount` is the top of a range, and `per_day` the most doses a day that the wording allows.
+
+    A combination's "24/26 mg" is counted by its first figure.
+    """
 
     text: str
     korean: str
@@ -59,7 +63,7 @@ def parse_dose(text: str) -> Dose:
     frequency = match["frequency"] or ""
     per_day, korean = _read_frequency(frequency) if frequency else (None, "")
     base, slash, basis = match["unit"].partition("/")
-    amounts = "~".join(filter(None, (match["low"], match["high"])))
+    amounts = "~".join(filter(None, (match["low"], match["high"]))) + (match["second"] or "")
     return Dose(
         text=text,
         korean=f"{amounts} {match['unit']} {korean}".strip(),

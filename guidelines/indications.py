@@ -18,7 +18,7 @@ _DENIED_BEFORE = re.compile(
     r"|family (?:history|hx)|fhx?|(?:mother|father|sister|brother|mom|dad) (?:has|had|with|died of))[ :-]+"
     r"(?:(?:known|prior|previous|current|active|acute|history|hx|h/o|evidence|mention|[a-z]+ (?:or|nor)"
     r"|signs?|diagnosis|of|for|a|an"
-    r"|any) )*$"
+    r"|any|other|unspecified) )*$"
 )
 _DENIED_AFTER = re.compile(
     r"[ :(-]*(?:(?:was|is|has been) )?(?:ruled out|excluded|screening|unlikely|negative\b(?! for)|absent"

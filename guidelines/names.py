@@ -58,8 +58,9 @@ _PRESCRIBED_BEFORE = re.compile(
     r"\b(?:on|start|give|takes?|taking|add|continue|stop|hold|dose|use|about|plus) $"
 )
 _PRESCRIBED_AFTER = re.compile(
-    r" ?(?:\d[\d.]* ?(?:mg|mcg)|81\b|325\b|(?:dos(?:e|ing)|levels?|ok|okay|safe|allergy|iv|po|tabs?"
-    r"|tablets?)\b)"
+    r" ?(?:\d[\d.]* ?(?:mg|mcg|daily|qd|od\b|[bt]id)"
+    r"|81\b|325\b|(?:dos(?:e|ing)|levels?|ok|okay|safe|allergy|iv|po|tabs?"
+    r"|tablets?|e?gfr|crcl|in ckd|on (?:hd|dialysis))\b)"
 )
 
 

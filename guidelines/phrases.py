@@ -22,6 +22,8 @@ _KOREAN_TAIL = re.compile(
     "|투여|복용|처방|용량|사용|알레르기"
     "|알러지|써"
 )
+# One syllable and a particle also begin other words, as in "암로디핀", so the particles must end the word.
+_PARTICLES_ONLY = re.compile("[은는을를과와도에의로만랑나인임이가으서게데]*(?:$|환자|치료|예방|때문|있|없)")
 
 
 class Words(NamedTuple):
@@ -130,10 +132,14 @@ class Phrases(Generic[T]):
             longest = self._longest_korean.get(word[start], 0)
             if longest and (start == free or _KOREAN_LEAD.search(word, max(start - 2, 0), start)):
                 for end in range(min(start + longest, len(word)), start, -1):
-                    if word[start:end] in self._values and (
-                        end - start > 2 or (start == 0 and _KOREAN_TAIL.match(word, end))
-                    ):
+                    if word[start:end] in self._values and _stands_alone(word, start, end):
                         yield offset + start, offset + end, self._values[word[start:end]]
                         free, start = end, end - 1
                         break
             start += 1
+
+
+def _stands_alone(word: str, start: int, end: int) -> bool:
+    if end - start > 2:
+        return True
+    return start == 0 and bool((_KOREAN_TAIL if end == 2 else _PARTICLES_ONLY).match(word, end))

@@ -132,6 +132,11 @@ def _with_stated(inputs: Inputs, computed: _Measures, creatinine: Entry | None) 
             if keeps_own:
                 continue
         stated[measure] = inputs.use(entry)
+        baseline = inputs.chart.stated_baseline(measure)
+        if baseline and stability.is_steep_drop(baseline, entry.value):
+            inputs.warn(
+                "unstable_creatinine", "falling_egfr", test=measure, baseline=baseline, value=entry.value
+            )
     if is_superseded:
         # The other measure would still come from a creatinine that the question contradicts.
         del inputs.used["creatinine"]

@@ -16,21 +16,27 @@ def sentences(parts: Iterable[str]) -> str:
     return " ".join(filter(None, parts))
 
 
+def doses_text(doses: Iterable[str], words: Wording) -> str:
+    return words.term("or").join(words.either(dose, parse_dose(dose).korean) for dose in doses)
+
+
 def outcome_text(outcome: Outcome, words: Wording) -> str:
     parts = []
     for kind in DOSE_KINDS:
         if doses := getattr(outcome, kind):
-            options = words.term("or").join(words.either(dose, parse_dose(dose).korean) for dose in doses)
-            parts.append(words.say("dose", kind, dose=options))
+            parts.append(words.say("dose", kind, dose=doses_text(doses, words)))
     return sentences([*parts, words.either(outcome.advice, outcome.advice_ko)])
 
 
 def regimen_notes(rule: Rule, regimen: Regimen, words: Wording) -> str:
     """What holds in every band."""
-    readings = (words.say("advice", "our_reading", word=word, limit=WORDS[word]) for word in regimen.words)
+    limits = ", ".join(
+        words.say("advice", "word_limit", word=each, limit=WORDS[each]) for each in regimen.words
+    )
+    reading = limits and words.say("advice", "our_reading", limits=limits)
     is_said = any("level" in (each.note or "") for each in rule.regimen)
     levels = words.say("advice", "levels") if rule.dosed_by_levels and not is_said else ""
-    return sentences([words.either(regimen.note, regimen.note_ko), levels, *readings])
+    return sentences([words.either(regimen.note, regimen.note_ko), levels, reading])
 
 
 def table_text(regimen: Regimen, words: Wording) -> str:

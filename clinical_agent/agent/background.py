@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from clinical_agent.question.reader import read_order
 from clinical_agent.question.reading import AskedDrug, Reading
+from guidelines.classes import class_by_name
 from guidelines.indications import find_indications
 from guidelines.names import DrugNames, find_classes
 from guidelines.rulebook import Rulebook
@@ -20,8 +21,9 @@ class Vocabulary:
         return frozenset((drug, *self.names.ingredients(drug)))
 
     def classes(self, drug: str) -> frozenset[str]:
-        rules = filter(None, map(self.rulebook.get, self.parts(drug)))
-        return frozenset(filter(None, (cited.rule.drug_class for cited in rules)))
+        parts = self.parts(drug)
+        ruled = (cited.rule.drug_class for cited in map(self.rulebook.get, parts) if cited)
+        return frozenset(filter(None, (*ruled, *map(class_by_name, parts))))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from clinical_agent.agent.evidence import Evidence
 from clinical_agent.agent.ruling import Judged, rule_on
 from clinical_agent.agent.wording import Wording, wording
 from clinical_agent.question.reading import AskedDrug
+from guidelines.classes import cross_reacting
 from guidelines.rulebook import CitedRule
 from guidelines.selection import Selection, select
 from guidelines.vocabulary import Verdict, caution_of, most_cautious, prohibits
@@ -61,7 +62,15 @@ def _by_rule(asked: AskedDrug, cited: CitedRule, evidence: Evidence, words: Word
     selection = select(
         cited.rule, asked.route, asked.release, asked.indications, evidence.background.conditions
     )
-    each = [rule_on(asked, cited, choice, kidney, words) for choice in selection.choices]
+    each = [rule_on(asked, cited, choice, kidney, evidence.reading, words) for choice in selection.choices]
+    if any(judged.findings[0].dose_check == "within" for judged in each):
+        # A dose that fits one possible use is no mistake for being above another's usual dose.
+        each = [
+            rule_on(replace(asked, dose=None), cited, choice, kidney, evidence.reading, words)
+            if _is_above_usual(judged.findings[0])
+            else judged
+            for choice, judged in zip(selection.choices, each, strict=True)
+        ]
     if kidney.child or kidney.dialysis == "continuous":
         return _beyond_rules(asked, each, kidney, words)
     judged = joined(each)
@@ -75,6 +84,10 @@ def _by_rule(asked: AskedDrug, cited: CitedRule, evidence: Evidence, words: Word
             findings[:1] if is_one_of_several else [findings[0].model_copy(update={"indication": None})]
         )
     return replace(judged, findings=tuple(findings))
+
+
+def _is_above_usual(finding: Finding) -> bool:
+    return finding.dose_check == "exceeds" and finding.verdict == "caution"
 
 
 def _beyond_rules(asked: AskedDrug, each: list[Judged], kidney: KidneyFunction, words: Wording) -> Judged:
@@ -101,7 +114,8 @@ def _uncovered(asked: AskedDrug, judged: Judged, selection: Selection, words: Wo
     if selection.uncovered == "route":
         return _unknown(asked, text, mildest.citations)
     is_prohibited = prohibits(mildest.verdict)
-    if is_prohibited or (selection.uncovered == "indication" and len(judged.findings) == 1):
+    is_shown = is_prohibited or (selection.uncovered == "indication" and len(judged.findings) == 1)
+    if is_shown:
         labelled = words.say("advice", "labelled_use", verdict=words.term(mildest.verdict))
         text = advice.sentences([text, labelled, mildest.advice])
     finding = mildest.model_copy(
@@ -110,6 +124,7 @@ def _uncovered(asked: AskedDrug, judged: Judged, selection: Selection, words: Wo
             "advice": text,
             "indication": next(iter(asked.indications), None),
             "doses": (),
+            "dose_check": "not_compared" if mildest.dose_check == "within" else mildest.dose_check,
         }
     )
     return replace(judged, findings=(finding,))
@@ -146,13 +161,16 @@ def _with_allergy(judged: Judged, asked: AskedDrug, evidence: Evidence, words: W
     if not background.allergens:
         return judged
     classes = vocabulary.classes(asked.drug)
+    floor: Verdict = "avoid"
     if named := background.allergens & (vocabulary.parts(asked.drug) | classes):
         text = words.say("warning", "allergy", allergen=min(named))
     elif related := background.related & classes:
         text = words.say("warning", "allergy_class", allergen=min(related))
+    elif kin := (background.allergens | background.related) & cross_reacting(asked.drug, classes):
+        text, floor = words.say("warning", "allergy_related", allergen=min(kin)), "caution"
     else:
         return judged
-    findings = tuple(raised(finding, "avoid", text) for finding in judged.findings)
+    findings = tuple(raised(finding, floor, text) for finding in judged.findings)
     return _warned(
         replace(judged, findings=findings), AnswerWarning(code="allergy", drug=asked.drug, text=text)
     )

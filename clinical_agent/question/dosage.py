@@ -1,6 +1,7 @@
 """How a drug is to be given: its dose, frequency, route and release, from the words around its name."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -21,13 +22,28 @@ _UNITS = {
     "mmol": ("mmol", 1.0),
     "ml": ("mL", 1.0),
 }
+# Put after a number that is a dose by its place alone.
+_A_DOSE = "§"
 _AMOUNT = regex(
     rf"(?<![\d./])(?<![a-z](?<![a-z]{{4}}))(?:(?P<count>[1-9]) ?x ?)?(?P<number>{_NUMBER})"
     rf"(?:(?: ?[-~] ?| or )(?P<upper>{_NUMBER}))?"
     rf"(?:/{_NUMBER}){{0,2}} ?(?:(?P<unit>{'|'.join(sorted(_UNITS, key=len, reverse=True))})(?![a-z])"
     r"(?: ?(?:/|per) ?(?P<basis>kg|m2))?(?: ?(?:/|per) ?(?P<rate>h|hr|hour|min)\b)?"
     r"(?P<concentration> ?/ ?(?:[\d.]+ ?)?(?:dl|l|ml|g|mmol|mol|actuat)\b)?"
-    r"|(?=(?:po |iv |sc )?(?:[bt]id|qid|qd|qhs|daily|nightly|twice|three times|q ?\d)))"
+    r"|(?=(?:po |iv |sc )?(?:[bt]id|[bo]d\b|[tq]ds|qid|q[do]|qhs|daily|nightly|weekly|twice|three times|q ?\d"
+    rf"|once |every |{_A_DOSE})))"
+)
+# "Januvia 100, eGFR 40". What follows must show that the number is no age, weight or duration.
+_BARE_STRENGTH = regex(
+    rf"(?: to)? {_NUMBER}(?:/{_NUMBER})?(?=$|[;?)]|[,.](?: |$)(?![mf]\b|(?:fe)?male)| $"
+    r"| (?:-|e?gfr|crcl|s?cr|for|ok|okay|safe|and|with|on|po|iv|too|still|vs|post)(?![a-z]))"
+)
+_BY_TIME_OF_DAY = regex(
+    r"(?<![\d./-])(?P<doses>\d{1,4}(?:\.\d+)?(?:-\d{1,4}(?:\.\d+)?){2,3}) ?(?P<unit>mg|mcg|g)\b"
+)
+_TIME_OF_DAY = regex(
+    r" (?:po )?(?:in the |at |every |q)?(?:morning|am|mane|noon|lunch|afternoon|evening|pm|night|nocte"
+    r"|bedtime|hs)\b"
 )
 _DIGIT = regex(r"\d")
 _MEASURED = regex(
@@ -44,7 +60,9 @@ _DAILY_TOTAL_BEFORE = regex(
     r"(?:daily dose(?: of| is)?|tdd|total(?: of)?|(?:하루|1일|일일)(?:에| 총| 총량)?):? ?$"
 )
 _LOADING_BEFORE = regex(r"(?:\bload(?:ing|ed)?|\bbolus|부하|로딩)[^\d,.;]{0,28}$")
-_LOADING_AFTER = regex(r"(?: iv| po| as an?)* ?(?:load|bolus|부하|로딩)")
+_LOADING_AFTER = regex(r"(?: iv| po| as an?)* ?(?:load|bolus|pre-?op|부하|로딩)")
+_FORMER = regex(r"\b(?:from|instead of|rather than|was|previously) $")
+_ADDED = regex(r"(?:\+|plus|and) ?$")
 _TARGET_BEFORE = regex(r"(?:\bto|->) ?$")
 _TARGET_AFTER = regex(r"[^,.]{0,14}?로 ?(?:증량|감량|올|늘|줄|낮)")
 
@@ -59,7 +77,9 @@ _SHORTHAND = {
     **dict.fromkeys(
         ("bid", "b.i.d", "bd", "morning and evening", "morning and night", "아침 저녁", "아침저녁"), 2.0
     ),
-    **dict.fromkeys(("tid", "t.i.d", "tds"), 3.0),
+    **dict.fromkeys(("tid", "t.i.d", "tds", "1-1-1", "with each meal", "morning, noon and night"), 3.0),
+    **dict.fromkeys(("아침 점심 저녁", "아침점심저녁", "매 식후", "매식후"), 3.0),
+    "1-0-1": 2.0,
     **dict.fromkeys(("qid", "q.i.d", "qds"), 4.0),
     **dict.fromkeys(("weekly", "every week", "qweek", "qwk", "qw", "매주"), 1 / 7),
     **dict.fromkeys(("monthly", "every month", "매달", "매월"), 1 / 30),
@@ -74,6 +94,8 @@ _FREQUENCY = regex(
     rf"|(?:q|every) ?(?P<every>{_COUNT})(?:(?: ?- ?| to )\d\d?)? ?(?:(?P<unit>h|d|w|mo)|(?![\d.]))"
     rf"|(?P<korean_per>하루|1?일|주|월)에? ?(?P<korean_times>{_COUNT}) ?[회번]"
     r"|(?P<korean_every>\d\d?) ?(?P<korean_unit>시간|일|주|개월) ?(?:마다|간격)"
+    r"|(?P<hourly>\d\d?)[ -]?(?:hourly|hrly)|x ?(?P<a_day>[1-6]) ?(?:/ ?d|daily|a day|per day)"
+    r"|(?:(?<=mg )|(?<=\d[tc] ))no (?P<portions>[1-4])\b"
     rf"|(?P<shorthand>{'|'.join(map(re.escape, _SHORTHAND))})(?![a-z]))"
 )
 _DAILY = regex(rf"(?<![a-z])(?:{_ONCE_A_DAY})(?![a-z])")
@@ -82,11 +104,14 @@ _PIECES = regex(
     r"(?:tab|cap(?:s|\b)|pill|정|알|캡슐)"
 )
 
+# Korean orders write six tablets a day in three doses as "6T #3", and `plain` spells "#" as "no".
+_PIECES_A_DAY = regex(r"\b(?P<count>[1-9])[tc] no (?P<portions>[1-4])\b")
+_TIMES_THE_STRENGTH = regex(r"mg x ?(?P<count>[2-4]) (?=[bt]id|qid|q\d)")
 _PIECES_IN_BRACKETS = regex(r" ?\(\w+ (?:tab|cap|pill)")
 
 _ROUTES: dict[Route | None, str] = {
     "oral": "po, p.o, oral, orally, by mouth, per os, tablet, tablets, tab, tabs, capsule, capsules, pill, "
-    "pills, 경구, 경구로, 먹는",
+    "pills, sachet, 경구, 경구로, 먹는",
     "intravenous": "iv, i.v, ivpb, ivp, intravenous, intravenously, infusion, drip, gtt, 정맥, 정주, "
     "정맥 주사, 정맥 내",
     "intramuscular": "im, i.m, intramuscular, intramuscularly, 근주, 근육 주사",
@@ -110,11 +135,10 @@ _ROUTES: dict[Route | None, str] = {
 }
 # "IV antibiotics", and the "im" of "im worried", say nothing of this drug.
 _DESCRIBES_ANOTHER_NOUN = regex(
-    r" (?!(?:dos\w+|for|ok|okay|safe|fine|in|with|w|or|vs|to|and|at|if|is|be|x\d?|q\w*|[bt]id|bd|od|prn"
-    r"|daily|nightly|weekly|once|twice|three|four"
-    r"|every|route|form\w*|tab\w*|cap\w*|push|bolus|load\w*|infusion|drip|injection|solution|instead|now"
-    r"|today|given|after|before|on|then"
-    r"|please|renal\w*|need\w*|too|contraindicated|appropriate|acceptable|gel|cream|patch)\b)[a-z]"
+    r" (?:abx|anti[a-z]+|steroids?|fluids?|hydration|saline|lines?|access|diure\w+|agents?|drugs?|meds"
+    r"|medications?|iron|chemo\w*|contrast|options?|alternatives?|intake|diet|surgery|ulcers?|lesions?"
+    r"|bleed\w*|burden|infection|cancer)\b"
+    r"|(?<=\bim) (?:[a-z]+(?:ed|ing)(?<!dosing)|not|unsure|sure|a|the|just|afraid|going|about)\b"
 )
 _RELEASE = regex(
     r"(?P<immediate>immediate[ -]release|\bir\b|속방)"
@@ -123,11 +147,21 @@ _RELEASE = regex(
 )
 
 
+def with_strength_as_dose(after: str) -> str:
+    """Marks a bare number directly after a drug's name, so that `read_dose` takes it."""
+    bare = _BARE_STRENGTH.match(after)
+    return f"{bare[0]} {_A_DOSE}{after[bare.end() :]}" if bare else after
+
+
 def read_dose(text: str) -> ProposedDose | None:
     """The dose that the text proposes: the one changed to, or else the largest that is no loading dose."""
     if not _DIGIT.search(text):
         return None
+    if schedule := _BY_TIME_OF_DAY.search(text):
+        total = sum(map(float, schedule["doses"].split("-"))) * _UNITS[schedule["unit"]][1]
+        return ProposedDose(round(total, 6), "mg", 1, is_daily_total=True)
     amounts = [match for match in _AMOUNT.finditer(text) if _is_dose(match)][:8]
+    amounts = [each for each in amounts if not ends_with(_FORMER, text, each.start(), 16)] or amounts
     if not amounts:
         return None
     ends = [*(match.start() for match in amounts[1:]), len(text)]
@@ -136,9 +170,25 @@ def read_dose(text: str) -> ProposedDose | None:
     for dose, match in reversed(doses):
         if ends_with(_TARGET_BEFORE, text, match.start(), 4) or _TARGET_AFTER.match(text, match.end()):
             return dose
+    if len(doses) > 1 and _are_parts_of_a_day(amounts):
+        total = sum(dose.amount * (_frequency_after(match) or 1) for dose, match in doses)
+        return replace(doses[0][0], amount=total, per_day=1, is_daily_total=True)
     return max(
         (dose for dose, _ in doses), key=lambda dose: (not dose.is_loading, dose.amount * (dose.per_day or 1))
     )
+
+
+def _are_parts_of_a_day(amounts: list[re.Match[str]]) -> bool:
+    """True of "300 mg in the morning, 600 mg at night" and "300 mg bid plus 600 mg qhs"."""
+    text = amounts[0].string
+    timed = [bool(_TIME_OF_DAY.match(text, each.end())) for each in amounts]
+    added = [bool(ends_with(_ADDED, text, each.start(), 6)) for each in amounts]
+    return all(timed[1:]) and (timed[0] or all(added[1:]))
+
+
+def _frequency_after(amount: re.Match[str]) -> float | None:
+    following = _AMOUNT.search(amount.string, amount.end())
+    return _read_frequency(amount.string[amount.end() : following.start() if following else None])
 
 
 def _is_dose(amount: re.Match[str]) -> bool:
@@ -155,17 +205,20 @@ def _dose(amount: re.Match[str], end: int, shared_frequency: float | None) -> Pr
     size = number_in(amount["upper"] or amount["number"])
     size = max(size, number_in(amount["number"])) * factor * int(amount["count"] or 1)
     is_loading = bool(ends_with(_LOADING_BEFORE, text, start) or _LOADING_AFTER.match(text, amount.end()))
+    dose = ProposedDose(round(size, 6), unit, is_loading=is_loading, is_unit_assumed=not amount["unit"])
     if _DAILY_TOTAL.match(text, amount.end()) or ends_with(_DAILY_TOTAL_BEFORE, text, start, 20):
-        return ProposedDose(round(size, 6), unit, 1, is_daily_total=True, is_loading=is_loading)
+        return replace(dose, per_day=1, is_daily_total=True)
     per_day = _read_frequency(text[amount.end() : end]) or (None if is_loading else shared_frequency)
     is_whole_dose = text[start - 1 : start] == "(" or _PIECES_IN_BRACKETS.match(text, amount.end())
     size *= 1 if is_whole_dose else _count_pieces(text)
-    return ProposedDose(round(size, 6), unit, per_day, is_loading=is_loading)
+    return replace(dose, amount=round(size, 6), per_day=per_day)
 
 
 def _count_pieces(text: str) -> float:
     """How many tablets or capsules make one dose."""
-    match = _PIECES.search(text)
+    if shared := _PIECES_A_DAY.search(text):
+        return int(shared["count"]) / int(shared["portions"])
+    match = _PIECES.search(text) or _TIMES_THE_STRENGTH.search(text)
     if not match:
         return 1
     return (
@@ -182,11 +235,13 @@ def _read_frequency(text: str) -> float | None:
         return 1 if _DAILY.search(text) else None
     if match["shorthand"]:
         return _SHORTHAND[match["shorthand"]]
+    if a_day := match["a_day"] or match["portions"]:
+        return int(a_day)
     if times := match["times"] or match["korean_times"]:
         return (_TIMES.get(times) or int(times)) / _DAYS[
             (match["per"] or match["korean_per"]).lstrip("1")[0]
         ] or None
-    every = match["every"] or match["korean_every"]
+    every = match["every"] or match["hourly"] or match["korean_every"]
     hours = (_TIMES.get(every) or int(every)) * round(
         24 * _DAYS[(match["unit"] or match["korean_unit"] or "h")[0]]
     )

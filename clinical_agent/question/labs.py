@@ -13,7 +13,8 @@ _WORDINGS: dict[LabTest | None, str] = {
     "크레아티닌치",
     "cystatin_c": "cysc",
     "egfr": "e-gfr, egfrcr, egfrcys, 사구체 여과율",
-    "crcl": "cr cl, cr clearance, creat clearance, clearance, ecrcl, cockcroft-gault, cockcroft, 청소율",
+    "crcl": "cr cl, cl cr, cr clearance, creat clearance, clearance, ecrcl, cockcroft-gault, "
+    "cockcroft, 청소율",
     "bun": "blood urea nitrogen",
     "hba1c": "hgba1c, hb a1c, 당화 혈색소",
     "uacr": "urine albumin, microalbumin",

@@ -20,7 +20,7 @@ _WANTED_AFTER = regex(
     r" (?:dos(?:e|ing)|treatment|prophylaxis|ppx|prevention)\b|에(?!서|게)|으?로(?! ?(?:입원|진단))"
     r"| ?(?:치료|예방|때문|목적|용도)"
 )
-_DESCRIBES_THE_PATIENT = regex(r" (?:patients?|pts?|man|woman|male|female)\b| ?환자")
+_DESCRIBES_THE_PATIENT = regex(r" (?:patients?|pts?|man|woman|male|female|recipients?|survivors?)\b| ?환자")
 _SAME_LIST = regex(r" ?(?:and|or|/|&|\+|,|with|in|)? ?(?:her |his )?")
 _CARE = r"admitted|admission|hospital\w*|seen|here|treated|scheduled|surgery|antibiotics?|contrast|workup"
 _REASON_FOR_CARE = regex(rf"\b(?:{_CARE}|in) for (?:\w+ ){{0,3}}$")
@@ -32,12 +32,20 @@ _ANOTHER_SUBJECT = regex(
 # "Metformin dose for CKD 4" describes the patient. Only certain drugs are given for these.
 _ONLY_FOR = {
     "chronic kidney disease": regex("gliflozin|finerenone|semaglutide"),
+    **dict.fromkeys(
+        ("transplant", "organ transplant", "kidney transplant", "liver transplant", "heart transplant"),
+        regex("limus|cyclosporine|mycophenol|azathioprine|belatacept"),
+    ),
+    "cough": regex("codeine|hydrocodone|benzonatate|dextromethorphan|guaifenesin|gabapentin"),
+    "hyperkalemia": regex("patiromer|zirconium|polystyrene|insulin|calcium|albuterol|semide|bicarbonate"),
     "imaging": regex("^(?:io|gado)"),
 }
 
+_PREVENTS_STROKE = regex("xaban|dabigatran|warfarin")
+
 # What "prophylactic" and "treatment dose" mean for the drugs that are dosed differently for each.
 _PROPHYLAXIS = regex(r"\b(?:prophyla\w+|ppx|prophy|preventi\w+)\b|예방")
-_TREATMENT = regex(r"\b(?:therapeutic|(?:treatment|full)[ -]dos\w+|for treatment)\b|치료 ?용량")
+_TREATMENT = regex(r"\b(?:therapeutic|(?:treatment|full)[ -]dos\w+|for treatment)\b|^treatment\b|치료 ?용량")
 _PREVENTS_OR_TREATS = {
     **dict.fromkeys(
         ("enoxaparin", "dalteparin", "heparin", "fondaparinux"), ("vte prophylaxis", "vte treatment")
@@ -46,6 +54,31 @@ _PREVENTS_OR_TREATS = {
     "valganciclovir": ("cmv prophylaxis", "cmv treatment"),
     "colchicine": ("gout prophylaxis", "gout flare"),
 }
+
+# Brands of one drug that are labelled, and dosed, for different uses.
+_BRAND_USES = {
+    **dict.fromkeys(("reclast", "aclasta", "prolia", "프롤리아"), ("osteoporosis",)),
+    **dict.fromkeys(("zometa", "조메타"), ("bone metastases", "hypercalcemia")),
+    **dict.fromkeys(("xgeva", "엑스지바"), ("bone metastases",)),
+    **dict.fromkeys(("ozempic", "오젬픽", "rybelsus", "리벨서스"), ("type 2 diabetes",)),
+    **dict.fromkeys(("wegovy", "위고비"), ("obesity",)),
+    "revatio": ("pulmonary hypertension",),
+}
+_STAGE_LIMITS = {"3": 60, "iii": 60, "4": 30, "iv": 30, "5": 15, "v": 15}
+_STAGE = r"(?P<stage>[345]|iii|iv|v)[ab]?"
+_STAGE_AFTER = regex(rf"[ ,-]*(?:stage |g)?{_STAGE}(?![a-z\d.]| ?(?:y|mg|mo|년))")
+_STAGE_BEFORE = regex(rf"stage {_STAGE} $")
+
+
+def read_stage_limit(text: str, diagnoses: tuple[IndicationMention, ...]) -> int | None:
+    """The eGFR below which a stage such as "CKD 4" or "ESRD" lies."""
+    for one in diagnoses:
+        if one.indication == "chronic kidney disease":
+            if text.startswith(("es", "end", "말기"), one.start):
+                return _STAGE_LIMITS["5"]
+            if found := _STAGE_AFTER.match(text, one.end) or ends_with(_STAGE_BEFORE, text, one.start, 12):
+                return _STAGE_LIMITS[found["stage"]]
+    return None
 
 
 def read_purposes(text: str, uses: list[Use], diagnoses: tuple[IndicationMention, ...]) -> list[list[str]]:
@@ -69,6 +102,9 @@ def read_purposes(text: str, uses: list[Use], diagnoses: tuple[IndicationMention
     ]
     for one, other in (*reversed(pairs), *((later, earlier) for earlier, later in pairs)):
         purposes[one] = purposes[one] or purposes[other]
+    for use, wanted in zip(uses, purposes, strict=True):
+        if not wanted and not any(one.indication not in _ONLY_FOR for one in diagnoses):
+            wanted += _BRAND_USES.get(text[use.named.start : use.named.end], ())
     return purposes
 
 
@@ -100,8 +136,10 @@ def indications_for(drug: str, use: Use, purposes: list[str]) -> tuple[str, ...]
     wanted = [name for name in purposes if name not in _ONLY_FOR or _ONLY_FOR[name].search(drug)]
     if "atrial fibrillation" in wanted and "stroke" in wanted:
         wanted.remove("stroke")
+    elif wanted == ["stroke"] and _PREVENTS_STROKE.search(drug) and _PROPHYLAXIS.search(use.after):
+        wanted = ["atrial fibrillation"]
     if drug in _PREVENTS_OR_TREATS and wanted in ([], ["vte"], ["cmv"]):
-        around = f"{use.before[-32:]} {use.after[:48]}"
+        around = f"{use.after[:48].lstrip()}; {use.before[-32:]}"
         cues = (_PROPHYLAXIS.search(around), _TREATMENT.search(around))
         wanted = [name for name, cue in zip(_PREVENTS_OR_TREATS[drug], cues, strict=True) if cue] or wanted
     return tuple(dict.fromkeys(wanted))

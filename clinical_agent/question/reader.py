@@ -5,12 +5,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
 
-from clinical_agent.question.dosage import find_routes, most_specific, read_dose, read_release, read_routes
+from clinical_agent.question.dosage import (
+    find_routes,
+    most_specific,
+    read_dose,
+    read_release,
+    read_routes,
+    with_strength_as_dose,
+)
 from clinical_agent.question.labs import find_tests
 from clinical_agent.question.mentions import Named, find_listed, find_named, with_masked_words
-from clinical_agent.question.purpose import indications_for, read_purposes
+from clinical_agent.question.purpose import indications_for, read_purposes, read_stage_limit
 from clinical_agent.question.reading import AskedDrug, ProposedDose, Reading, Topic
 from clinical_agent.question.roles import Use, assign_roles, settle_doubts
+from clinical_agent.question.strengths import by_first_ingredient, read_dose_of
 from clinical_agent.question.text import plain, regex, without_placeholders
 from clinical_agent.question.topic import (
     asks_about_documents,
@@ -55,7 +63,11 @@ _LEADS_UP_TO_NAME = regex(
     r"|load(?:ing)?(?: dose)?(?: with)?|\d\d hr"
     r"|경구용?|정맥|정주|피하|먹는|바르는|서방형) )+$"
 )
-_DILUENT = regex(r" in (?:[\d.]+ ?(?:%|ml) (?:of )?)*(?:sodium chloride|normal saline)")
+# A diluent, and a class that is named after a drug.
+_NOT_ORDERED = regex(
+    r" in (?:[\d.]+ ?(?:%|ml) (?:of )?)*(?:sodium chloride|normal saline)"
+    r"|(?:norepinephrine|dopamine)(?= reuptake)"
+)
 _INSTRUCTION = regex(r";|\b(?:take|give|inject|infuse|administer|dose:|sig:?) ")
 
 
@@ -66,6 +78,7 @@ def read_question(masked: str, names: DrugNames) -> Reading:
     understood = [*((one.start, one.end) for one in diagnoses), *((start, end) for start, end, _ in labs)]
     named = with_masked_words(text, find_named(text, names, understood), placeholders)
     in_names = {at for one in named for at in range(one.start, one.end)}
+    diagnoses = tuple(one for one in diagnoses if one.start not in in_names)
     tests = tuple(dict.fromkeys(test for start, _, test in labs if start not in in_names))
 
     uses = assign_roles(text, named)
@@ -92,12 +105,13 @@ def read_question(masked: str, names: DrugNames) -> Reading:
             if use.role in ("taking", "replaced")
             and (name := _name(use.named)) not in {drug.drug for drug in drugs}
         ),
+        egfr_below=read_stage_limit(text, diagnoses),
     )
 
 
 def read_order(text: str, names: DrugNames) -> tuple[AskedDrug, ...]:
     """The drugs of one medication-list entry or draft order. Only exact names count, and no class does."""
-    text = _DILUENT.sub("", plain(text))
+    text = _NOT_ORDERED.sub("", plain(text))
     listed = find_listed(text, names)
     named = [one for one in listed if not one.drug_class]
     if not named:
@@ -113,7 +127,12 @@ def read_order(text: str, names: DrugNames) -> tuple[AskedDrug, ...]:
         doses = [_ordered_dose(text[one.start : end]) for one, end in zip(named, ends, strict=True)]
     route = routes[0] if routes else None
     return _merged(
-        replace(drug, route=route or drug.route, release=drug.release or release, dose=dose)
+        replace(
+            drug,
+            route=route or drug.route,
+            release=drug.release or release,
+            dose=by_first_ingredient(drug.drug, dose),
+        )
         for one, dose in zip(named, doses, strict=True)
         for drug in one.drugs
     )
@@ -146,9 +165,9 @@ def _asked(uses: list[Use], purposes: list[list[str]]) -> Iterator[AskedDrug]:
         following_lead = leads[index + 1] if index + 1 < len(uses) else ""
         after = use.after[: len(use.after) - len(following_lead)][:200]
         around = f"{leads[index]} {after}"
-        dose = read_dose(around)
+        dose = read_dose_of(name, f"{leads[index]} {with_strength_as_dose(after)}")
         if not dose and len(uses) == 1 and use.before:
-            dose = read_dose(f"{use.before[-80:]} {after}")
+            dose = read_dose_of(name, f"{use.before[-80:]} {after}")
         routes: list[Route | None] = [*read_routes(leads[index], after)]
         for drug, route in product(use.named.drugs, routes or [None]):
             yield replace(

@@ -11,13 +11,17 @@ Topic = Literal["dosing", "review", "kidney_function", "lab_result", "guidance",
 
 @dataclass(frozen=True, slots=True)
 class ProposedDose:
-    """Units are those of `guidelines.dose.Dose`, so masses are in mg. `per_day` counts doses."""
+    """Units are those of `guidelines.dose.Dose`, so masses are in mg. `per_day` counts doses.
+
+    A number typed with no unit is given in mg, and `is_unit_assumed`.
+    """
 
     amount: float
     unit: str
     per_day: float | None = None
     is_daily_total: bool = False
     is_loading: bool = False
+    is_unit_assumed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +50,7 @@ class Reading:
 
     `conditions` are diagnoses mentioned in passing; `AskedDrug.indications` is what a drug is wanted for.
     `allergies` are drugs or classes, and `taking` the drugs mentioned as current but not asked about.
+    `egfr_below` is the upper limit of a stage of kidney disease that the question names.
     """
 
     language: Language
@@ -55,3 +60,4 @@ class Reading:
     conditions: tuple[str, ...] = ()
     allergies: tuple[str, ...] = ()
     taking: tuple[str, ...] = ()
+    egfr_below: int | None = None

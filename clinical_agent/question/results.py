@@ -38,7 +38,9 @@ _UNIT_NAMES |= {
 
 # One piece of what may stand between a test's name and its value, or between two of its values.
 _LEAD = regex(
-    rf" ?(?:(?P<time>{TIME})|(?P<next>-+>|=>|(?:to|then|now|currently|current|repeat)\b|현재|지금)"
+    # The size of a change, as in "rose by 0.5", is no value.
+    r" ?(?:by \d[\d.]*+(?![-/])(?: ?(?:mg/dl|umol/l|%|points))?|\d+ points"
+    rf"|(?P<time>{TIME})|(?P<next>-+>|=>|(?:to|then|now|currently|current|repeat)\b|현재|지금)"
     r"|(?P<earlier>(?:from|baseline|base|bl|b/l|previous(?:ly)?|prior|prev|usual(?:ly)?|normally"
     r"|peak(?:ed)?)\b|기저치?|평소|이전)"
     r"|(?P<was>was\b)|(?P<stop>[,;\n]|\.(?!\d)|and\b|but\b)|[:=~()\[\]+]|-(?= )|(?<=[a-z])-|'s\b"

@@ -26,7 +26,8 @@ _CUES = "|".join(
     for role, cue in (
         (
             "allergy",
-            r"all?erg(?:ic|y|ies)(?: reaction)?(?: to| ?[:=-]| includes?| \()|allergies"
+            r"all?erg(?:ic|y|ies)(?: reaction)?(?: to| ?[:=-]| includes?| \()|allergies|all:"
+            r"|(?:알레르기|알러지) ?:"
             r"|(?:intoleran(?:t|ce)|hypersensitiv(?:e|ity)) (?:to|of)"
             r"|(?:anaphylaxis|angioedema|hives|rash|reaction|reacted|sjs) (?:to|with|from|on|after)",
         ),
@@ -47,7 +48,7 @@ _CUES = "|".join(
         ),
     )
 )
-_BEFORE = regex(rf"\b(?:{_CUES}){_FILLER}")
+_BEFORE = regex(rf"(?<![a-z\d])(?:{_CUES}){_FILLER}")
 _NOT_YET_ON = regex(
     r"\b(?:(?:start\w*|put\w*|plac\w+|commenc\w+|initiat\w+|keep\w*|continu\w+|leave|discharg\w+|send\w*)"
     r"(?: \S+){0,4}"
@@ -75,10 +76,17 @@ _ASKED_AFTER = regex(
 _ENDS_IN_A_QUESTION = regex(r"[^,.;\n]{0,60}\?")
 _ALLERGY_AFTER = regex(
     r"[ -](?:all?erg(?:y|ies|ic)(?! to| ?:)|intolerance|hypersensitivity|anaphylaxis)| \(allerg"
-    r"|(?:계열?|제|약)?(?: 항생제| 약물)?에?(?: 대한| 대해)? ?(?:알레르기|알러지|알레르그|과민|아나필락시스)"
+    r"|(?:계열?|제|약)?(?: 항생제| 약물)?에?(?: 대한| 대해)? ?"
+    r"(?:알레르기|알러지|알레르그|과민|아나필락시스|쇼크)"
+)
+_REACTION_AFTER = regex(
+    r"(?:[ -]induced| (?:gave|gives|caused|causes)(?: her| him| them)?(?: an?)?)"
+    r" (?:rash|hives|urticaria|angioedema|anaphylaxis|sjs)"
+    r"|[을를]? ?(?:먹으면|먹고|복용 후|투여 후|맞고) ?(?:두드러기|발진|혈관 ?부종|아나필락시스)"
 )
 _NO_ALLERGY = regex(r"[가는은이도]? ?(?:반응[은이]? )?없")
 _NOT_ALLERGIC_TO = regex(r"\b(?:not|no|never|isn'?t) (?:known )?allerg(?:ic|y|ies) to $")
+_ALLERGIC_TO_IT = regex(r"(?<!not )(?<!n't )allergic to (?:it|that|this)(?![a-z]| [a-z]{5})")
 _DENIED = regex(r"\b(?:no|without|denies|not)(?: known)? $")
 _KOREAN_AFTER: tuple[tuple[Role, re.Pattern[str]], ...] = tuple(
     (
@@ -130,7 +138,8 @@ _CONTINUE = (
 )
 # A verb shows the intent only if the drug is its object: "starting dialysis, X dose?" starts no X.
 _INTENT_BEFORE = regex(
-    rf"\b(?:(?P<continue>{_CONTINUE}|his|(?:is|about|adjust|of|with) her|current|(?:ok|okay|safe|fine) on)"
+    rf"\b(?:(?P<continue>{_CONTINUE}|home med\w*|his"
+    r"|(?:is|about|adjust|of|with) her|current|(?:ok|okay|safe|fine) on)"
     rf"|(?P<start>{_START}|discharg\w+))"
     r"(?:(?: \S+){1,3} on\b| (?:taking|take|using|use|giving|have|get|be|on|to|for|with|my|man|woman|lady"
     r"|therapy|treatment|prescription|rx|ok|safe|up)\b"
@@ -140,12 +149,16 @@ _INTENT_WITHOUT_OBJECT = regex(
     rf"\b(?:(?P<continue>{_CONTINUE})|(?P<start>{_START}))"
     r"(?= (?:it|them|both|this|that|or|now|today|at|in|if|with|given|dose|dosing|the dose|taking|on it"
     r"|her on|him on|ok|safe|okay|appropriate)\b| ?[?,.]|$)"
-    r"|(?<!투석 )(?<!투석을 )(?:(?P<korean_continue>계속|유지|지속(?!적|성)|중단|끊어|증량"
+    r"|(?<!투석 )(?<!투석을 )(?:(?P<korean_continue>계속|그대로|유지|지속(?!적|성)|중단|끊[어고]|증량"
     r"|(?:복용|투여|사용) ?중)|(?P<korean_start>시작|개시|추가|새로|신규|처음))"
 )
 _KOREAN_INTENT_BEFORE = regex(
     r"(?:(?P<continue>계속|기존|(?:복용|투여|사용) ?중인|먹던|쓰던)|(?P<start>새로|처음으?로?|추가로|신규)) $"
 )
+_TAKEN_FOR_LONG = regex(
+    r"(?:\bon it\b(?= for| since| already)|\b(?:for|x) ?(?:\d+ |many )?(?:years?|yrs?)\b)"
+)
+_RESTART = regex(r"\b(?:restart|resume|rechallenge|retry)(?: it)?(?: now)?\?")
 _CLAUSE_END = regex(r"[?!;,\n]|\.(?!\d)")
 _ASKS = regex(
     r"\b(?:ok|okay|safe|fine|appropriate|adjust\w*|chang\w+|reduc\w+|too (?:high|much)|problem|right"
@@ -181,7 +194,9 @@ def assign_roles(text: str, named: list[Named]) -> list[Use]:
     for use, following in reversed(list(pairwise(uses))):
         _read_role_from_following(use, following)
     for use in uses:
-        use.is_allergy = use.role == "allergy"
+        use.is_allergy = use.role == "allergy" or (
+            "allergic to" in use.after and bool(_ALLERGIC_TO_IT.search(use.after))
+        )
     _read_intents(uses)
     return uses
 
@@ -196,7 +211,7 @@ def _read_role(use: Use, previous: Use | None) -> None:
     not_allergy: Role = "past" if use.named.drug_class else "asked"
     if "allerg" in before and ends_with(_NOT_ALLERGIC_TO, before, len(before)):
         use.role = not_allergy
-    elif allergy := _ALLERGY_AFTER.match(after):
+    elif allergy := _ALLERGY_AFTER.match(after) or _REACTION_AFTER.match(after):
         is_denied = _NO_ALLERGY.match(after, allergy.end()) or ends_with(_DENIED, before, len(before), 16)
         use.role = not_allergy if is_denied else "allergy"
     elif not after.isascii() and (
@@ -253,10 +268,10 @@ def _read_role_from_following(use: Use, following: Use) -> None:
 
 def _read_intents(uses: list[Use]) -> None:
     for index, use in enumerate(uses):
-        if use.role in ("taking", "replaced"):
+        if use.role == "past" or (use.role == "taking" and _RESTART.search(use.after)):
+            use.role, use.intent = "past", "start"
+        elif use.role in ("taking", "replaced"):
             use.intent = "continue"
-        elif use.role == "past":
-            use.intent = "start"
         elif use.intent is None:
             cue = ends_with(_INTENT_BEFORE, use.before, len(use.before), 64)
             use.intent = _intent_of(cue or ends_with(_KOREAN_INTENT_BEFORE, use.before, len(use.before), 8))
@@ -266,9 +281,17 @@ def _read_intents(uses: list[Use]) -> None:
     for use in reversed(uses):
         if use.intent is None and (following is None or not use.after.isascii()):
             use.intent = _intent_of(_INTENT_WITHOUT_OBJECT.search(use.after, 0, 160))
+        if use.intent is None and _is_long_taken(use.after):
+            use.intent = "continue"
         if use.intent is None and following and following.follows_in_list and following.role == "asked":
             use.intent = following.intent
         following = use
+
+
+def _is_long_taken(after: str) -> bool:
+    """Past a comma, "for 10 years" may be said of an illness."""
+    found = _TAKEN_FOR_LONG.search(after, 0, 160)
+    return bool(found and (found[0] == "on it" or re.fullmatch(f"{_DOSE_WORDS} ", after[: found.start()])))
 
 
 def _intent_of(cue: re.Match[str] | None) -> Intent | None:

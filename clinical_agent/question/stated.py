@@ -24,16 +24,20 @@ _WORDINGS = {
     "she": "she, her, hers, herself, shes",
     "child": "child, children, kid, kids, pediatric, paediatric, peds, paeds, infant, baby, toddler, "
     "neonate, newborn, "
-    "teen, teenager, adolescent, 소아, 영아, 유아, 신생아, 어린이, 청소년, 환아",
-    "pregnant": "pregnant, pregnancy, gestation, trimester, gravid, 임신, 임산부, 임부",
+    "teen, teenager, adolescent, 소아, 영아, 유아, 신생아, 어린이, 청소년, 환아, "
+    "초등학생, 중학생",
+    "pregnant": "pregnant, pregnancy, gestation, trimester, gravid, wks ga, weeks ga, wk ga, is expecting, "
+    "antenatal, 임신, 임산부, 임부, 산모",
     "acute_injury": "rising creatinine, rising cr, creatinine is rising, cr is rising, creatinine doubled, "
     "cr doubled, creatinine has doubled, cr has doubled, aki, arf, atn, "
+    "anuric, anuria, oliguric, oliguria, 무뇨, 핍뇨, "
     "acute kidney injury, acute renal failure, acute kidney failure, "
     "acute renal injury, "
     "acute tubular necrosis, acute on chronic kidney, acute on chronic renal, acute on ckd, 급성 신손상, "
     "급성 신부전, "
     "급성 콩팥 손상, 급성 신장 손상",
     "hemodialysis": "hd, on ihd, hemodialysis, haemodialysis, hemo dialysis, on hemo, hemodialyzed, "
+    "home hemo, "
     "hemodiafiltration, haemodiafiltration, hdf, dialysis mwf, mwf dialysis, 혈액 투석",
     "peritoneal": "peritoneal dialysis, capd, ccpd, on apd, on pd, esrd pd, pd catheter, pd peritonitis, "
     "pd 중, 복막 투석",
@@ -71,7 +75,26 @@ _NOT_SO_AFTER = regex(
     r"|(?:은|는|을|를|이|도|중은|중이)? ?(?:아직 )?(?:안 ?[하함받해했]|[하받]?(?:고 있)?지[는도]? ?않|없"
     r"|아니|아님|아닌|예정|계획|준비|중단|거부|고려|전 ?단계|중인가|중입니까|하나요|여부|가능성|병력|과거력)"
 )
+_KIDNEY = r"(?:renal|kidney) (?:function|fxn)|e?gfr|crcl"
+_WORSENING = regex(
+    r"(?:\bs?cr|creat\w*)(?: [\d.]+(?: mg/dl)?)?,?(?: (?:is|and|has been|keeps|still|now))* "
+    r"(?:(?:rose|risen|increased|up) by|rising|climbing|increasing|worsening"
+    r"|(?:trending|going|creeping) up|up-?trending)"
+    rf"|(?:worsening|deteriorating|rapidly declining) (?:{_KIDNEY}|s?cr\b|creat)"
+    rf"|(?:{_KIDNEY})(?: is)? (?:worsening|deteriorating|getting worse)"
+    r"|신기능[이은]? ?(?:급격히 )?(?:악화|나빠)|크레아티닌[이은]? ?(?:계속 )?(?:상승 ?중|오르[고는])"
+)
+_ASKED_BEFORE = regex(r"\b(?:is|if|whether|any) (?:(?:his|her|the|their|this|pt|patient)(?:'s)? )*$")
+_ASKED_AFTER = regex(r" ?시|[가-힣]*(?:면|나요|가요|니까|는지)")
+_MAY_BE_WORSENING = regex(r"ing| by |악화|나빠|상승|오르")
+_OBSTETRIC = regex(r"\bg\d ?p\d+,? (?:at )?\d\d?(?:\+\d)? ?w(?:ee)?ks?\b(?! post)")
+# Continuous dialysis counts for a week after it ends, and one refused session ends no dialysis.
+_ENDED = regex(r"\b(?:off|stopped|discontinued)\b|중단")
+_LONG_AGO = regex(r"(?:week|month|year|(?:[89]|\d\d) day)s? ago|last (?:month|year)|(?:주|개월|달|년) ?전")
+_ONE_SESSION = regex(r" (?:today|yesterday|this morning|session)")
+_SKIPPED = regex(r"\b(?:refused|declined|no) $")
 _DIGIT = regex(r"\d")
+_SEX_FIELD = regex(r"(?:sex|gender|성별) ?[:=]? ?([mf]\b|[남여])")
 _TITLE = regex(r"\b(?:Ms|Miss)\.? [A-Z]")
 
 _TENS = {
@@ -97,7 +120,7 @@ _AGE = regex(
     rf"|(?:(?:s?he|pt|patient|who)(?: is|'s) |(?:{_PERSON}|pt|patient)(?:, | \(| of )|(?:{_PERSON}) "
     r"|(?P<sex4>[mf남여])(?:/|, | )?)"
     r"(?P<trailing>\d\d|1[01]\d)(?=[,;)?]|\.(?!\d)|$|\n"
-    r"| (?!kg|lb|pound|kilo|cm|mg|ml|in\b|week|wk|day|month|hour|%)[a-z가-힣]))"
+    r"| (?!kg|lb|pound|kilo|cm|mg|ml|in\b|week|wk|day|month|hour|%)[a-z가-힣]|(?(sex4) \d|(?!))))"
 )
 _NO_AGE_BEFORE = regex(
     r"(?:\b(?:over|under|above|below|than|his|her|their|room|rm|bed|ward|unit|floor|bay|mrn|id|no|temp|t"
@@ -111,6 +134,7 @@ _NO_AGE_AFTER = regex(
     r"|(?:s?cr|creatinine|egfr)\b(?= of|[,.?]|$))"
 )
 _OPENS_CLAUSE = regex(r"(?:[,.;:(\n] ?|\b(?:a|an|is|pt|patient|male|female|man|woman) |'s )$")
+_SEX_BEFORE = regex(r"(?:^|(?<=[,(] )|(?<=[가-힣] ))([남여]|^[mf])[ /,]+$")
 _PARTS_OF_A_YEAR = {"m": 12, "개": 12, "w": 52.18, "주": 52.18, "d": 365.25, "일": 365.25}
 _SEXES: dict[str, Sex] = {"m": "male", "남": "male", "f": "female", "여": "female"}
 
@@ -120,6 +144,8 @@ def read_stated(raw: str, as_of: datetime) -> Stated:
     results = read_results(text, as_of.date()) if _DIGIT.search(text) else Results((), (), ())
     facts = _facts(text)
     age, sex = _age(text, results.spans)
+    if not sex and (field := _SEX_FIELD.search(text)):
+        sex = _SEXES[field[1]]
     if _TITLE.search(raw):
         facts.add("female")
     return Stated(
@@ -143,7 +169,7 @@ def _facts(text: str) -> set[str]:
     facts: set[str] = set()
     denied_until = -1
     for start, end, fact in _phrases().find(text):
-        if fact in ("he", "she", "male", "female"):
+        if fact in ("he", "she", "male", "female") or _still_counts(fact, text, start, end):
             facts.add(fact)
         elif (
             ends_with(_NOT_SO_BEFORE, text, start)
@@ -153,7 +179,29 @@ def _facts(text: str) -> set[str]:
             denied_until = end
         else:
             facts.update(fact.split())
+    worsening = _MAY_BE_WORSENING.search(text) and _WORSENING.search(text)
+    if worsening and not _is_denied_or_asked(text, *worsening.span()):
+        facts.add("acute_injury")
+    if _OBSTETRIC.search(text):
+        facts.add("pregnant")
     return facts
+
+
+def _is_denied_or_asked(text: str, start: int, end: int) -> bool:
+    return bool(
+        ends_with(_NOT_SO_BEFORE, text, start)
+        or ends_with(_ASKED_BEFORE, text, start, 24)
+        or _NOT_SO_AFTER.match(text, end)
+        or _ASKED_AFTER.match(text, end)
+    )
+
+
+def _still_counts(fact: str, text: str, start: int, end: int) -> bool:
+    if fact == "continuous":
+        around = text[max(start - 24, 0) : end + 32]
+        return bool(_ENDED.search(around) and not _LONG_AGO.search(around))
+    is_session = fact in ("hemodialysis", "unspecified") and _ONE_SESSION.match(text, end)
+    return bool(is_session and ends_with(_SKIPPED, text, start, 12))
 
 
 def _sex(facts: set[str]) -> Sex | None:
@@ -198,7 +246,9 @@ def _age(text: str, results: tuple[tuple[int, int], ...]) -> tuple[float | None,
         ):
             continue
         if age <= _OLDEST and not (match["sex3"] and "." in typed):
-            return age, _SEXES.get(match["sex"] or match["sex2"] or match["sex3"] or match["sex4"] or "")
+            before = ends_with(_SEX_BEFORE, text, start, 4)
+            letter = match["sex"] or match["sex2"] or match["sex3"] or match["sex4"] or (before and before[1])
+            return age, _SEXES.get(letter or "")
     return None, None
 
 

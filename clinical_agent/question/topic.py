@@ -25,6 +25,8 @@ _MEDICATION_LIST = regex(
     r"|\b(?:anything|everything)(?: \w+){0,4} (?:s?he(?:'s| is)? (?:on|tak)|adjust|renally|renal dos|hold"
     r"|stop|nephrotoxic|contraindicated)|\b(?:s?he|pt|patient) (?:on|taking) any"
     r"|(?:복용|투여|투약|사용) ?(?:중인|하는|하고 있는) (?:모든 )?약|복용 ?약"
+    r"|^what(?:'s| is) (?:s?he|(?:the |this )?(?:pt|patient)) (?:currently )?(?:taking|on)\??$"
+    r"|(?:무슨|어떤) 약[을]? ?(?:먹고|복용 ?중|복용하고|드시고)"
     r"|(?:먹는|먹고 있는|드시는|현재|모든|전체) (?:약|처방)"
     r"|(?:조절|조정|감량|중단)[가-힣 ]{0,8} 약[이은물]? ?이? ?있"
 )
@@ -36,13 +38,14 @@ _KIDNEY = regex(
     r"(?<!in ckd\?)"
     r"|^is (?:s?he|(?:the |this )?(?:pt|patient)) (?:still )?on \w*(?:dialysis|hd)\b"
     r"|\b(?:his|her|latest|last|recent) (?:labs|bloods|bmp|lab results)"
-    r"|(?:신장?|콩팥) ?(?:기능|상태|수치)|몇 ?(?:기|단계)|병기"
+    r"|(?:신장?|콩팥) ?(?:기능|상태|수치)|(?:신장|콩팥)[은이]? ?(?:괜찮|어때)|몇 ?(?:기|단계)|병기"
 )
 _GENERAL = regex(
     r"\b(?:targets?|goals?|guidelines?|guidance|protocol|policy|recommend\w*|criteria|defin\w+|threshold"
     r"|how often|how (?:do|should|to|is .{1,24} (?:treated|managed))"
     r"|when (?:to|should|do)|manag\w+|treat|treatment|first[ -]line|work-?up|refer|referral|indications?"
     r"|causes? of|diet\w*|intake|restrict\w*|normal range|difference)\b"
+    r"|\b(?:which|what|best) (?:anti[a-z]+|drug|agent|analgesic|painkiller)s? (?:for|in|to|can|is|should)\b"
     r"|목표|지침|가이드라인|권고|기준|프로토콜|정의|관리|치료|의뢰|얼마나 자주|주기|식이|섭취"
 )
 _THIS_PATIENT = regex(

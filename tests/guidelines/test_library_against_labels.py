@@ -22,6 +22,11 @@ def read(path):
     return Rule.model_validate(tomllib.loads(path.read_text(encoding="utf-8")))
 
 
+def halves(numbers):
+    """Also in mg of a figure in grams."""
+    return {number * scale / 2 for number in numbers for scale in (1, 1000)}
+
+
 def near_kidney_words(text):
     return " ".join(text[max(0, m.start() - 400) : m.end() + 400] for m in KIDNEY_WORDS.finditer(text))
 
@@ -64,7 +69,13 @@ def test_figures_occur_in_the_label(path):
             for text_of_range in case.ranges.values():
                 assert set(parse_range(text_of_range).limits) <= anywhere | edges, f"case {text_of_range}"
         for outcome in regimen.outcomes:
+            # Where a label says only "half the usual dose", the rule works it out and says so.
+            given = (
+                anywhere | halves(anywhere)
+                if "This is" in outcome.advice and "half" in outcome.advice
+                else anywhere
+            )
             for _, dose in outcome.doses:
-                assert numbers_in(dose.replace("/m2", "").partition(" per day")[0]) <= anywhere, dose
+                assert numbers_in(dose.replace("/m2", "").partition(" per day")[0]) <= given, dose
             assert numbers_in(outcome.advice) <= anywhere | read_from_words, outcome.advice
         assert numbers_in(regimen.note or "") <= anywhere | read_from_words, regimen.note

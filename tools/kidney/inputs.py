@@ -36,6 +36,7 @@ class Inputs:
             self.warn("stale_lab", "expired", about, test=test, days=days)
             return None
         self._flag_rivals(entry, about)
+        self._flag_stated_differs(entry, about)
         return self.use(entry, about)
 
     def use(self, entry: Entry, about: LabTest | None = None) -> Entry:
@@ -58,6 +59,8 @@ class Inputs:
             self._flag_unusable(test, entry, test)
         if entry is None:
             return None
+        if test == "weight":
+            self._flag_stated_differs(entry, test)
         days = self.chart.days_before(entry.at)
         if good_for_days is not None and days > good_for_days:
             self.warn("stale_lab", "stale", test, test=test, days=days)
@@ -86,6 +89,9 @@ class Inputs:
                 used=round(used.value, 2),
                 other=round(rivals[-1].value, 2),
             )
+
+    def _flag_stated_differs(self, used: Entry, about: LabTest | None) -> None:
+        history = self.chart.history(used.test)
         recorded = next((entry for entry in history if entry.origin == "record"), None)
         stated = history[0]
         if (

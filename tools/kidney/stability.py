@@ -47,6 +47,11 @@ def fall(latest: float, earlier: Earlier, stated_baseline: float | None = None) 
     return None
 
 
+def is_steep_drop(baseline: float, clearance: float) -> bool:
+    """Clearance varies inversely with creatinine, so this mirrors KDIGO's ratio."""
+    return _multiplied(clearance, baseline)
+
+
 def _within(earlier: Earlier, after: float, up_to: float) -> list[float]:
     return [value for days, value in earlier if after < days <= up_to]
 
