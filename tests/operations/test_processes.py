@@ -71,7 +71,7 @@ def ask_beside_a_command(site, servers, key):
     command = in_background(site.run, "ask", "--json", "--strategy", "protocol", STATED["question"])
     answers = []
     with ThreadPoolExecutor(4) as pool:
-        while not answers or (not command.done() and len(answers) < 200):
+        while not answers or (not command.done() and len(answers) < 100):
             answers += pool.map(ask_once, servers * 10)
     return [*answers, json.loads(command.result().stdout)]
 

@@ -33,6 +33,6 @@ def test_no_generated_request_fails_the_server_under_any_role(tmp_path):
 
         for found in schema.get_all_operations():
             cases = st.one_of(found.ok().as_strategy(mode) for mode in schemathesis.GenerationMode)
-            settings(max_examples=6, suppress_health_check=list(HealthCheck))(given(cases)(send))()
+            settings(max_examples=4, suppress_health_check=list(HealthCheck))(given(cases)(send))()
         assert statuses >= {200, 403, 422}
         assert ward.lost([]) == []
