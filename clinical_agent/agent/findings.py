@@ -62,7 +62,9 @@ def _by_rule(asked: AskedDrug, cited: CitedRule, evidence: Evidence, words: Word
     selection = select(
         cited.rule, asked.route, asked.release, asked.indications, evidence.background.conditions
     )
-    each = [rule_on(asked, cited, choice, kidney, evidence.reading, words) for choice in selection.choices]
+    # The limits of one release form say nothing of a dose of another.
+    compared = replace(asked, dose=None) if selection.uncovered == "release" else asked
+    each = [rule_on(compared, cited, choice, kidney, evidence.reading, words) for choice in selection.choices]
     if any(judged.findings[0].dose_check == "within" for judged in each):
         # A dose that fits one possible use is no mistake for being above another's usual dose.
         each = [
@@ -124,7 +126,7 @@ def _uncovered(asked: AskedDrug, judged: Judged, selection: Selection, words: Wo
             "advice": text,
             "indication": next(iter(asked.indications), None),
             "doses": (),
-            "dose_check": "not_compared" if mildest.dose_check == "within" else mildest.dose_check,
+            "dose_check": asked.dose and ("exceeds" if mildest.dose_check == "exceeds" else "not_compared"),
         }
     )
     return replace(judged, findings=(finding,))

@@ -81,6 +81,8 @@ def _check_dose(situation: Situation, outcome: Outcome | None) -> tuple[_DoseChe
     proposed, words = situation.asked.dose, situation.words
     if proposed is None or outcome is None:
         return "not_compared" if proposed else None, []
+    if situation.rule.dosed_by_levels and proposed.is_unit_assumed and not proposed.per_day:
+        return "not_compared", []  # "Vancomycin 15" may be a blood level.
     comparison = dose_check.compare(proposed, outcome, situation.intent, situation.facts.values.get("weight"))
     if not comparison.exceeded:
         return "within" if comparison.compared and _is_whole_limit(situation, outcome) else "not_compared", []

@@ -36,7 +36,11 @@ _AMOUNT = regex(
 # "Januvia 100, eGFR 40". What follows must show that the number is no age, weight or duration.
 _BARE_STRENGTH = regex(
     rf"(?: to)? {_NUMBER}(?:/{_NUMBER})?(?=$|[;?)]|[,.](?: |$)(?![mf]\b|(?:fe)?male)| $"
-    r"| (?:-|e?gfr|crcl|s?cr|for|ok|okay|safe|and|with|on|po|iv|too|still|vs|post)(?![a-z]))"
+    r"| (?:-|e?gfr|crcl|s?cr|for|ok|okay|safe|and|with|on|po|iv|too|still|vs|at|post)(?![a-z]))"
+)
+_BARE_COUNT = regex(
+    r"(?:;|take|mg,?) (?:[1-4]|[01]\.5) "
+    r"(?=po |once|twice|three|four|daily|nightly|weekly|every|[bt]id|q[id\d]|qhs)"
 )
 _BY_TIME_OF_DAY = regex(
     r"(?<![\d./-])(?P<doses>\d{1,4}(?:\.\d+)?(?:-\d{1,4}(?:\.\d+)?){2,3}) ?(?P<unit>mg|mcg|g)\b"
@@ -151,6 +155,11 @@ def with_strength_as_dose(after: str) -> str:
     """Marks a bare number directly after a drug's name, so that `read_dose` takes it."""
     bare = _BARE_STRENGTH.match(after)
     return f"{bare[0]} {_A_DOSE}{after[bare.end() :]}" if bare else after
+
+
+def with_counts_as_pieces(text: str) -> str:
+    """The "2" of "300 mg; 2 twice daily" counts tablets, and is no dose without a unit."""
+    return _BARE_COUNT.sub(r"\g<0>tab ", text)
 
 
 def read_dose(text: str) -> ProposedDose | None:

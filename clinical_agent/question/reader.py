@@ -11,6 +11,7 @@ from clinical_agent.question.dosage import (
     read_dose,
     read_release,
     read_routes,
+    with_counts_as_pieces,
     with_strength_as_dose,
 )
 from clinical_agent.question.labs import find_tests
@@ -18,7 +19,7 @@ from clinical_agent.question.mentions import Named, find_listed, find_named, wit
 from clinical_agent.question.purpose import indications_for, read_purposes, read_stage_limit
 from clinical_agent.question.reading import AskedDrug, ProposedDose, Reading, Topic
 from clinical_agent.question.roles import Use, assign_roles, settle_doubts
-from clinical_agent.question.strengths import by_first_ingredient, read_dose_of
+from clinical_agent.question.strengths import by_first_ingredient, read_dose_of, with_strength
 from clinical_agent.question.text import plain, regex, without_placeholders
 from clinical_agent.question.topic import (
     asks_about_documents,
@@ -121,7 +122,9 @@ def read_order(text: str, names: DrugNames) -> tuple[AskedDrug, ...]:
     release = read_release(text) or read_release(text[: named[0].start])
     is_one_drug = len({_name(one) for one in named}) == 1
     if is_one_drug:
-        doses = [_ordered_dose(_with_one_strength(text, names.ingredients(_name(named[0]))))] * len(named)
+        name = _name(named[0])
+        order = _with_one_strength(with_strength(name, text), names.ingredients(name))
+        doses = [_ordered_dose(order)] * len(named)
     else:
         ends = [*(one.start for one in named[1:]), len(text)]
         doses = [_ordered_dose(text[one.start : end]) for one, end in zip(named, ends, strict=True)]
@@ -147,6 +150,7 @@ def _with_one_strength(order: str, ingredients: tuple[str, ...]) -> str:
 
 def _ordered_dose(order: str) -> ProposedDose | None:
     """An order gives the product's strength and then the instruction, whose own amount is the dose."""
+    order = with_counts_as_pieces(order)
     instruction = _INSTRUCTION.split(order)[-1]
     dose = read_dose(instruction)
     if not dose or not dose.per_day:

@@ -89,9 +89,10 @@ _ASKED_AFTER = regex(r" ?시|[가-힣]*(?:면|나요|가요|니까|는지)")
 _MAY_BE_WORSENING = regex(r"ing| by |악화|나빠|상승|오르")
 _OBSTETRIC = regex(r"\bg\d ?p\d+,? (?:at )?\d\d?(?:\+\d)? ?w(?:ee)?ks?\b(?! post)")
 # Continuous dialysis counts for a week after it ends, and one refused session ends no dialysis.
-_ENDED = regex(r"\b(?:off|stopped|discontinued)\b|중단")
+_ENDED_BEFORE = regex(r"\b(?:off|stopped|discontinued) $")
+_ENDED_AFTER = regex(r" (?:was |has been )?(?:stopped|discontinued)|[은는을를]? ?중단")
 _LONG_AGO = regex(r"(?:week|month|year|(?:[89]|\d\d) day)s? ago|last (?:month|year)|(?:주|개월|달|년) ?전")
-_ONE_SESSION = regex(r" (?:today|yesterday|this morning|session)")
+_ONE_SESSION = regex(r" (?:today|yesterday|this morning|session)(?! or)")
 _SKIPPED = regex(r"\b(?:refused|declined|no) $")
 _DIGIT = regex(r"\d")
 _SEX_FIELD = regex(r"(?:sex|gender|성별) ?[:=]? ?([mf]\b|[남여])")
@@ -199,7 +200,8 @@ def _is_denied_or_asked(text: str, start: int, end: int) -> bool:
 def _still_counts(fact: str, text: str, start: int, end: int) -> bool:
     if fact == "continuous":
         around = text[max(start - 24, 0) : end + 32]
-        return bool(_ENDED.search(around) and not _LONG_AGO.search(around))
+        has_ended = ends_with(_ENDED_BEFORE, text, start, 16) or _ENDED_AFTER.match(text, end)
+        return bool(has_ended and not _LONG_AGO.search(around))
     is_session = fact in ("hemodialysis", "unspecified") and _ONE_SESSION.match(text, end)
     return bool(is_session and ends_with(_SKIPPED, text, start, 12))
 

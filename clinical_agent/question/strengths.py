@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from clinical_agent.question.dosage import read_dose
+from clinical_agent.question.dosage import read_dose, with_counts_as_pieces
 from clinical_agent.question.reading import ProposedDose
 from clinical_agent.question.text import regex
 
@@ -22,9 +22,7 @@ _COUNT_AFTER = regex(r" (?P<count>[1-4])(?= (?:po|[bt]id|qid|bd|daily|q\d))")
 
 
 def read_dose_of(drug: str, text: str) -> ProposedDose | None:
-    if drug == _COTRIMOXAZOLE and "mg" not in text:
-        text = _with_strength(text)
-    return by_first_ingredient(drug, read_dose(text))
+    return by_first_ingredient(drug, read_dose(with_counts_as_pieces(with_strength(drug, text))))
 
 
 def by_first_ingredient(drug: str, dose: ProposedDose | None) -> ProposedDose | None:
@@ -35,9 +33,9 @@ def by_first_ingredient(drug: str, dose: ProposedDose | None) -> ProposedDose | 
     return replace(dose, amount=_BY_FIRST_INGREDIENT[drug].get(dose.amount, dose.amount))
 
 
-def _with_strength(text: str) -> str:
+def with_strength(drug: str, text: str) -> str:
     """Spells "2 DS" as "2 x 800 mg"."""
-    tablet = _TABLET.search(text)
+    tablet = drug == _COTRIMOXAZOLE and "mg" not in text and _TABLET.search(text)
     if not tablet:
         return text
     after = _COUNT_AFTER.match(text, tablet.end())
