@@ -23,7 +23,6 @@ COMMIT_TIMEOUT_S = 5.0
 SAVE_EVERY_S = 3.0
 
 _WATCH_EVERY_S = 0.25
-_MOST_JOBS = 1000
 _logger = logging.getLogger(__name__)
 
 
@@ -58,7 +57,8 @@ class Writer:
     def __init__(self, appender: Appender) -> None:
         self.known_sources: set[str] = set()
         self._appender = appender
-        self._queue: SimpleQueue[Job | None] = SimpleQueue()
+        self._queue: SimpleQueue[list[Job] | None] = SimpleQueue()
+        self._gathered: dict[asyncio.AbstractEventLoop, list[Job]] = {}
         self._waiting: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Job, float]] = WeakKeyDictionary()
         self._closed = False
         self._save_at: float | None = None
@@ -69,7 +69,10 @@ class Writer:
         """If the caller is cancelled its events are still written: they did happen."""
         loop = asyncio.get_running_loop()
         job.waiter = waiter = loop.create_future()
-        self._submit(job)
+        self._require_open()
+        if loop not in self._gathered:
+            loop.call_soon(self._hand_over, loop)
+        self._gathered.setdefault(loop, []).append(job)
         if (waiting := self._waiting.get(loop)) is None:
             waiting = self._waiting[loop] = {}
             loop.call_later(_WATCH_EVERY_S, self._watch, loop)
@@ -82,19 +85,30 @@ class Writer:
 
     def commit_sync(self, job: Job) -> None:
         job.waiter = waiter = threading.Event()
-        self._submit(job)
+        self._require_open()
+        self._queue.put([job])
         job.expired = not waiter.wait(COMMIT_TIMEOUT_S)
         job.raise_if_failed()
 
     def close(self) -> None:
         self._closed = True
+        for loop in list(self._gathered):
+            self._hand_over(loop)
         self._queue.put(None)
         self._thread.join(2 * COMMIT_TIMEOUT_S)
 
-    def _submit(self, job: Job) -> None:
+    def _require_open(self) -> None:
         if self._closed:
             raise AuditUnavailableError("The audit log is closed.")
-        self._queue.put(job)
+
+    def _hand_over(self, loop: asyncio.AbstractEventLoop) -> None:
+        """All that one pass of an event loop produced goes to the writer together.
+
+        No caller could resume before that pass ends. Handed over one by one, the jobs would make many
+        small transactions, and the two threads would spend their time trading the interpreter's lock.
+        """
+        if jobs := self._gathered.pop(loop, None):
+            self._queue.put(jobs)
 
     def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
         """Time out a loop's overdue callers. A timer for each would cost more than their events do."""
@@ -116,20 +130,20 @@ class Writer:
         while not stopping:
             waiting = self._take()
             stopping = None in waiting
-            if jobs := [job for job in waiting if job and not job.expired]:
+            if jobs := [job for group in waiting for job in group or () if not job.expired]:
                 self._attempt(jobs)
                 _wake(jobs)
             if self._save_at is not None and (stopping or time.monotonic() >= self._save_at):
                 self._save()
         self._appender.close()
 
-    def _take(self) -> list[Job | None]:
+    def _take(self) -> list[list[Job] | None]:
         timeout = None if self._save_at is None else max(0, self._save_at - time.monotonic())
         try:
             waiting = [self._queue.get(timeout=timeout)]
         except Empty:
             return []
-        return waiting + [self._queue.get() for _ in range(min(self._queue.qsize(), _MOST_JOBS))]
+        return waiting + [self._queue.get() for _ in range(self._queue.qsize())]
 
     def _attempt(self, jobs: list[Job]) -> None:
         try:
