@@ -10,6 +10,7 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(PIP) -e .
+	$(BIN)/python -m compileall -q clinical_agent tools guidelines audit
 	touch $@
 
 .venv/.dev: .venv/.installed

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache
 
 from audit import derived, leaves, merkle, tree
 from audit.encoding import to_base64, to_timestamp
@@ -66,11 +67,13 @@ class Batch:
     def receipts(self, seqs: Sequence[int], checkpoint: Checkpoint) -> dict[int, Receipt]:
         """A new leaf's proof needs only the old frontier and this batch's subtrees, so no query."""
         nodes = self._before.frontier().nodes() | self._nodes
+        # The proofs of one batch share most of their hashes.
+        encoded = cache(lambda span: to_base64(merkle.span_hash(span, nodes)))
         return {
             seq: Receipt(
                 seq,
                 self._events[seq - self._before.size][1].decode(),
-                tuple(map(to_base64, merkle.prove_inclusion(seq, checkpoint.size, nodes))),
+                tuple(map(encoded, merkle.inclusion_spans(seq, checkpoint.size))),
                 checkpoint.note,
             )
             for seq in seqs

@@ -14,7 +14,7 @@ SALT_SIZE = 16
 _PLAIN = b"\x00"
 _DEFLATED = b"\x01"
 # Below this size deflating costs more time than its few bytes are worth.
-_DEFLATE_FROM = 400
+_DEFLATE_FROM = 1300
 # Python will not read back a whole number of more than 4,300 digits.
 _LONGEST_INTEGER_BITS = 14_000
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=str)

@@ -1,8 +1,10 @@
 """API keys. Only a hash is stored; a key has too much entropy for a slow hash to add anything."""
 
+import asyncio
 import hashlib
 import secrets
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -16,6 +18,8 @@ from clinical_agent.errors import ConflictError, NotFoundError
 _PREFIX = "ca_"
 # How long another process may go on accepting a revoked key.
 _TRUSTED_FOR_S = 0.25
+# Every request needs its key, so none may queue for a thread behind reads that are stuck.
+_THREADS = ThreadPoolExecutor(2, "keys")
 
 _keys = Table(
     "api_keys",
@@ -53,6 +57,7 @@ class ApiKeys:
         self._engine = engine
         self._log = log
         self._recent: dict[str, tuple[float, ApiKey]] = {}
+        self._lookups: dict[str, asyncio.Future[ApiKey | None]] = {}
 
     def create(self, by: Caller, name: str, role: Role, *, is_application: bool = False) -> str:
         name, secret, key_id = checked_name(name), _PREFIX + secrets.token_urlsafe(32), secrets.token_hex(4)
@@ -84,10 +89,16 @@ class ApiKeys:
         with self._engine.connect() as connection:
             return [ApiKey(*row) for row in connection.execute(_COLUMNS.order_by(_keys.c.created_at))]
 
-    def recently_seen(self, secret: str) -> ApiKey | None:
-        """Answers without the database, and so without blocking."""
-        until, key = self._recent.get(_digest(secret), (0, None))
-        return key if time.monotonic() < until else None
+    async def authenticate(self, secret: str) -> ApiKey | None:
+        """Requests that arrive together with one key share one look-up."""
+        digest = _digest(secret)
+        until, key = self._recent.get(digest, (0, None))
+        if time.monotonic() < until:
+            return key
+        if digest not in self._lookups:
+            self._lookups[digest] = asyncio.get_running_loop().run_in_executor(_THREADS, self.find, secret)
+            self._lookups[digest].add_done_callback(lambda _: self._lookups.pop(digest))
+        return await asyncio.shield(self._lookups[digest])
 
     def find(self, secret: str) -> ApiKey | None:
         digest = _digest(secret)

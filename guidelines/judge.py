@@ -42,6 +42,8 @@ def judge(regimen: Regimen, intent: Intent, facts: Facts) -> Ruling:
         outcome = dialysis_outcome(regimen, facts.dialysis) or _band(regimen, intent, worst)
     elif measure in values:
         outcome = _band(regimen, intent, values[measure])
+    if not regimen.case:
+        return Ruling(outcome, measure)
 
     tested = [
         (case, _holds(case, values, facts.sex)) for case in regimen.case if case.intent in (None, intent)

@@ -69,7 +69,7 @@ class Evidence:
     def asked(self) -> tuple[AskedDrug, ...]:
         """The drugs to judge, with what the medication list adds to each."""
         active = self.background.active
-        named = [_completed(drug, active, self.vocabulary) for drug in self.reading.drugs]
+        named = [_completed(drug, active, self.vocabulary) for drug in _narrowed(self.reading.drugs, active)]
         if self.reading.topic == "review":
             listed = {drug.drug for drug in named}
             taking = [AskedDrug(drug, intent="continue") for drug in self.reading.taking]
@@ -105,6 +105,13 @@ def once_per_evidence(function: Callable[[Evidence], _T]) -> Callable[[Evidence]
         return results[function.__name__]
 
     return kept
+
+
+def _narrowed(drugs: tuple[AskedDrug, ...], active: tuple[AskedDrug, ...]) -> list[AskedDrug]:
+    """A question on continuing a class ("is her statin ok?") is about the members that are being taken."""
+    taken = {order.drug for order in active}
+    groups = {drug.group for drug in drugs if drug.group and drug.intent == "continue" and drug.drug in taken}
+    return [drug for drug in drugs if drug.group not in groups or drug.drug in taken]
 
 
 def _completed(drug: AskedDrug, active: tuple[AskedDrug, ...], vocabulary: Vocabulary) -> AskedDrug:

@@ -51,7 +51,8 @@ def headline(finding: Finding, answer: Answer, words: Wording) -> str:
             "text", "because", decision=decision, reason=words.term(f"on_{answer.kidney.dialysis}")
         )
     if finding.measure and finding.value is not None:
-        reason = words.say("text", "measure_is", measure=words.term(finding.measure), value=finding.value)
+        value = f"{finding.value:g} mg/dL" if finding.measure == "creatinine" else finding.value
+        reason = words.say("text", "measure_is", measure=words.term(finding.measure), value=value)
         return words.say("text", "because", decision=decision, reason=reason)
     return f"{decision}."
 

@@ -1,11 +1,14 @@
 """Looks up the answer's sentences, which are data in messages/."""
 
+import re
 import tomllib
 from functools import cache
 from pathlib import Path
 
 from guidelines.indications import korean_name
 from guidelines.vocabulary import Language
+
+_ABBREVIATION = re.compile(r"\b(?:vte|n?stemi|hiv|cmv|gerd|copd|adhd|covid|(?<=hepatitis )[bc])\b")
 
 
 class Wording:
@@ -15,14 +18,18 @@ class Wording:
         self._messages: dict[str, dict[str, str]] = tomllib.loads(path.read_text(encoding="utf-8"))
 
     def say(self, group: str, key: str, /, **details: object) -> str:
-        shown = {name: f"{value:g}" if isinstance(value, float) else value for name, value in details.items()}
-        return self._messages[group][key].format_map(shown)
+        for name, value in details.items():
+            if type(value) is float:
+                details[name] = f"{value:g}"
+        return self._messages[group][key].format_map(details)
 
     def term(self, name: str) -> str:
         return self._messages["term"].get(name, name)
 
     def indication(self, name: str) -> str:
-        return korean_name(name) if self.language == "ko" else name
+        if self.language == "ko":
+            return korean_name(name)
+        return _ABBREVIATION.sub(lambda found: found[0].upper(), name)
 
     def either(self, english: str | None, korean: str | None) -> str:
         """A rule's own text. A site's rule may have no Korean."""

@@ -1,7 +1,5 @@
 """Who is calling, and whether their role may use a route. Every refusal is an audit event."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -14,9 +12,6 @@ from clinical_agent.errors import ForbiddenError
 from clinical_agent.signin.oidc import ProviderError, TokenError
 
 ANONYMOUS = "anonymous"
-
-# Every request needs its key, so none may queue for a thread behind reads that are stuck.
-_KEY_LOOKUPS = ThreadPoolExecutor(2, "keys")
 
 
 def app_of(request: Request) -> App:
@@ -39,8 +34,7 @@ async def authenticate(request: Request, token: str) -> Caller | None:
     # A signed token has dots between its parts, and a key has none.
     if "." in token:
         return await _person_of(request, token)
-    keys = app_of(request).api_keys
-    key = keys.recently_seen(token) or await asyncio.wrap_future(_KEY_LOOKUPS.submit(keys.find, token))
+    key = await app_of(request).api_keys.authenticate(token)
     if key is None:
         return None
     throttle(request, f"key {key.id}")

@@ -15,7 +15,8 @@ from clinical_agent.app import App
 from clinical_agent.settings import Settings
 from clinical_agent.web import pages
 
-_YOUNG_OBJECTS = 20_000
+# Above what the runs in flight hold, so that the collector seldom walks objects that are about to be freed.
+_YOUNG_OBJECTS = 200_000
 
 
 def create_api(app: App) -> FastAPI:

@@ -45,13 +45,11 @@ async def _replay(run_id: str | None, current_rules: bool, reveal: str | None) -
         patient = patients.get(replay.run_id)
         show(f"Run {replay.run_id}" + (f", patient {patient}" if patient else ""))
         for difference in replay.differences:
-            show(
-                f"  {difference.what}\n    was: {difference.before or '-'}\n    now: {difference.after or '-'}"
-            )
+            before, after = difference.before or "-", difference.after or "-"
+            show(f"  {difference.what}\n    was: {before}\n    now: {after}")
     skipped = f", {counts['skipped']} skipped (cut off or erased)" if counts["skipped"] else ""
-    show(
-        f"{counts['same']} the same, {len(changed)} {'would change' if current_rules else 'different'}{skipped}."
-    )
+    outcome = "would change" if current_rules else "different"
+    show(f"{counts['same']} the same, {len(changed)} {outcome}{skipped}.")
     return len(changed)
 
 

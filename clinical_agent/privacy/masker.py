@@ -1,6 +1,5 @@
 """Replaces identifiers with numbered placeholders, and puts them back for those who may see them."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
@@ -127,10 +126,6 @@ class MaskingSession:
 
     def restore(self, text: str) -> str:
         return _PLACEHOLDER.sub(lambda found: self._values.get(found[0], found[0]), text)
-
-    def restore_json(self, document: str) -> str:
-        """Restore inside serialised JSON, where a placeholder can stand only within a string."""
-        return _PLACEHOLDER.sub(lambda found: json.dumps(self.restore(found[0]))[1:-1], document)
 
     def _mask(self, text: str, is_drug_entry: bool) -> str:
         blanked = _PLACEHOLDER.sub(self._set_aside, text) if "[" in text else text

@@ -22,6 +22,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 _KEY_BYTES = 32
 _NONCE_BYTES = 12
+_DEFLATE_FROM = 600
 _KEY_ID = "[1-9][0-9]{0,8}"
 _SEALING_FILE = re.compile(rf"sealing-({_KEY_ID})\.key")
 _TOKEN = re.compile(rf"({_KEY_ID})\.([A-Za-z0-9+/=]+)")
@@ -40,7 +41,7 @@ class Keyring:
         pseudonym_path = key_dir / "pseudonym.key"
         if create and not pseudonym_path.exists():
             _create_key(pseudonym_path)
-        self._pseudonym_key = _read_key(pseudonym_path)
+        self._pseudonym_mac = hmac.new(_read_key(pseudonym_path), digestmod="sha256")
         if create and not self._stored_ids():
             _create_key(self._path(1))
         self._ciphers: dict[int, AESGCM] = {}
@@ -59,7 +60,7 @@ class Keyring:
         key_id = self._current_id()
         nonce = secrets.token_bytes(_NONCE_BYTES)
         # Setting up zlib's default tables would take longer than compressing a few kilobytes.
-        deflater = zlib.compressobj(level=1, wbits=12, memLevel=5)
+        deflater = zlib.compressobj(level=int(len(data) >= _DEFLATE_FROM), wbits=12, memLevel=5)
         packed = deflater.compress(data) + deflater.flush()
         sealed = self._cipher(key_id).encrypt(nonce, packed, context.encode())
         return f"{key_id}.{base64.b64encode(nonce + sealed).decode()}"
@@ -86,13 +87,15 @@ class Keyring:
 
     def _keyed(self, *parts: str) -> str:
         # JSON keeps ("ab", "c") apart from ("a", "bc").
-        digest = hmac.digest(self._pseudonym_key, json.dumps(parts).encode(), "sha256")
+        mac = self._pseudonym_mac.copy()
+        mac.update(json.dumps(parts).encode())
+        digest = mac.digest()
         return base64.urlsafe_b64encode(digest[:16]).decode().rstrip("=")
 
     def _current_id(self) -> int:
         # Ids are consecutive, so one look at the folder notices another process's rotation.
         key_id = self._newest
-        while self._path(key_id + 1).exists():
+        while os.access(f"{self._folder}{os.sep}sealing-{key_id + 1}.key", os.F_OK):
             key_id += 1
         self._newest = key_id
         return key_id

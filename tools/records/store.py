@@ -7,13 +7,14 @@ own cursor. They fetch by index a little more than `select` will keep, and leave
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import datetime
 from functools import cache, reduce
 from typing import Any, TypeVar
 
-from sqlalchemy import Engine
+from sqlalchemy import Engine, PoolProxiedConnection, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from tools.records.facts import UNDATED, Fact, Measurement, Note, Standing, instant
@@ -26,6 +27,9 @@ from tools.records.units import UNITS
 
 Query = Callable[[str, Mapping[str, object]], list[Any]]
 T = TypeVar("T")
+
+# Their own, so that other work does not queue behind reads of a locked table.
+_THREADS = ThreadPoolExecutor(6, "records")
 
 _DETAILS = """
     SELECT patient_id, details FROM record_subjects
@@ -71,6 +75,7 @@ class ImportedRecords:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._is_local = engine.dialect.name == "sqlite"
+        self._kept: PoolProxiedConnection | None = None
 
     async def find(self, id_or_number: str, timeout_s: float) -> Patient:
         """`Patient/ID` is an id and never a record number."""
@@ -88,36 +93,47 @@ class ImportedRecords:
     def list_patients(self, search: str = "", limit: int = 50) -> list[Patient]:
         """Those whose id, record number or name contains `search`, in order of id."""
         words = (re.sub("[!%_]", r"!\g<0>", word) for word in clean(search).casefold().split())
-        with self._connected() as query:
-            return _patients(query(_BY_SEARCH, {"pattern": f"%{'%'.join(words)}%", "most": max(limit, 0)}))
+        values = {"pattern": f"%{'%'.join(words)}%", "most": max(limit, 0)}
+        return self._read(lambda query: _patients(query(_BY_SEARCH, values)))
 
     async def _run(self, read: Callable[[Query], T], timeout_s: float) -> T:
-        def connected_read() -> T:
-            with self._connected() as query:
-                return read(query)
-
         # A reader of SQLite's write-ahead log never waits, and is done sooner than a thread could start.
         if self._is_local:
-            return connected_read()
+            return self._read(read, on_kept=True)
         try:
-            return await asyncio.wait_for(asyncio.to_thread(connected_read), timeout_s)
+            return await asyncio.wait_for(asyncio.wrap_future(_THREADS.submit(self._read, read)), timeout_s)
         except TimeoutError:
             raise SourceUnavailableError("The database of imported records did not answer in time.") from None
 
-    @contextmanager
-    def _connected(self) -> Iterator[Query]:
+    def _read(self, read: Callable[[Query], T], *, on_kept: bool = False) -> T:
         try:
+            if on_kept:
+                return read(lambda statement, values: self._local().execute(statement, values).fetchall())
             with closing(self._engine.raw_connection()) as connection, closing(connection.cursor()) as cursor:
 
                 def query(statement: str, values: Mapping[str, object]) -> list[Any]:
                     cursor.execute(statement if self._is_local else _for_psycopg(statement), values)
                     return list(cursor.fetchall())
 
-                yield query
+                found = read(query)
                 # A rollback would make psycopg forget its prepared statements, which are slow to plan.
                 connection.commit()
+                return found
         except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error):
             raise SourceUnavailableError("The database of imported records could not be read.") from None
+
+    def _local(self) -> Any:
+        """The event loop keeps one SQLite connection: a checkout costs as much as the queries."""
+        if self._kept is None:
+            self._kept = self._engine.raw_connection()
+            event.listen(self._engine, "engine_disposed", self._release, once=True)
+        return self._kept.driver_connection
+
+    def _release(self, _engine: Engine) -> None:
+        if self._kept:
+            self._kept.detach()
+            self._kept.close()
+        self._kept = None
 
 
 @cache

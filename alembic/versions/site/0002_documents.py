@@ -13,7 +13,8 @@ _FULL_TEXT = {
         """CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN
             INSERT INTO passage_terms(rowid, terms) VALUES (new.id, new.terms); END""",
         """CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN
-            INSERT INTO passage_terms(passage_terms, rowid, terms) VALUES ('delete', old.id, old.terms); END""",
+            INSERT INTO passage_terms(passage_terms, rowid, terms)
+            VALUES ('delete', old.id, old.terms); END""",
     ),
     "postgresql": ("CREATE INDEX passage_terms ON passages USING gin (string_to_array(terms, ' '))",),
 }

@@ -1,4 +1,3 @@
-import json
 import traceback
 
 import pytest
@@ -66,11 +65,11 @@ def test_conceal_shares_its_numbering_with_mask(masker):
         session.conceal("a date", "2026-12-20")
 
 
-def test_restoring_inside_json_escapes_values_and_does_not_restore_twice(masker):
+def test_a_restored_value_is_not_restored_again(masker):
     session = masker.session(None)
     value = 'A "B" \\ [ID_1]\n박'
-    document = json.dumps({"text": [session.conceal("NAME", value), session.conceal("ID", "7")]})
-    assert json.loads(session.restore_json(document)) == {"text": [value, "7"]}
+    masked = f"{session.conceal('NAME', value)} {session.conceal('ID', '7')}"
+    assert session.restore(masked) == f"{value} 7"
 
 
 def test_a_failure_gives_no_text_back_and_quotes_none(masker, monkeypatch):
