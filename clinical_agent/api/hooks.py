@@ -10,7 +10,7 @@ from clinical_agent.caller import Caller
 from clinical_agent.errors import BadRequestError, NotFoundError
 from clinical_agent.hooks.messages import Cards, Discovery, FeedbackBatch, HookRequest
 from clinical_agent.hooks.services import HOOKS, DataUnavailableError
-from clinical_agent.hooks.tokens import KeysUnavailableError
+from clinical_agent.jwks import KeysUnavailableError
 
 router = APIRouter(prefix="/cds-services", tags=["CDS Hooks"])
 
@@ -29,8 +29,8 @@ class _ClinicianOrEhr(Require):
         audience = base.rstrip("/") + request.scope["route"].path.format_map(request.path_params)
         try:
             issuer = await app.ehr_tokens.issuer_of(token.strip(), audience)
-        except KeysUnavailableError as error:
-            raise HTTPException(503, str(error)) from None
+        except KeysUnavailableError:
+            raise HTTPException(503, "The EHR's public keys cannot be read.") from None
         if issuer is None:
             return await super().__call__(request)
         throttle(request, f"issuer {issuer}")

@@ -3,6 +3,8 @@
 import getpass
 import re
 import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
@@ -30,3 +32,16 @@ def operator(role: Role) -> Caller:
 def show(text: str) -> None:
     """Print a result. Text from a record or a document must not steer the terminal."""
     typer.echo(_CONTROLS.sub("\ufffd", text))
+
+
+@contextmanager
+def progress_bar(what: str) -> Iterator[Callable[[float, float], None]]:
+    """Gives a function of how much is done and the total. The bar shows only on a terminal."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(escape(what), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

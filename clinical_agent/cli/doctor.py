@@ -18,7 +18,7 @@ def doctor() -> None:
 
 async def _report() -> int:
     from clinical_agent.cli.failures import explain
-    from clinical_agent.doctor import examine
+    from clinical_agent.doctor.examine import examine
 
     faults = 0
     async for subject, finding in examine(lambda error: explain(error)[0]):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clinical_agent.cli.context import open_app, show
+from clinical_agent.cli.context import open_app, progress_bar, show
 
 if TYPE_CHECKING:
     from guidelines.documents.index import PassageIndex, Summary
@@ -73,14 +73,8 @@ def search(query: Annotated[list[str], typer.Argument(metavar="QUERY")]) -> None
 
 
 def _add_with_progress(index: "PassageIndex", path: Path) -> "Summary":
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(escape(path.name), total=1)
-        return index.add(path, lambda share: bar.update(task, completed=share))
+    with progress_bar(path.name) as progress:
+        return index.add(path, lambda share: progress(share, 1))
 
 
 def _report(path: Path, summary: "Summary") -> Iterator[str]:

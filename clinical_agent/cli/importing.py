@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
 
-from clinical_agent.cli.context import open_app, show
+from clinical_agent.cli.context import open_app, progress_bar, show
 from tools.records.codes import lab_test_named, resembles_a_test
 from tools.records.files import RefusedFileError
 from tools.records.options import ImportOptions
@@ -81,17 +81,11 @@ def import_files(
 
 
 def _import_with_progress(app: "App", files: list[Path], options: ImportOptions) -> "ImportSummary":
-    from rich.console import Console
-    from rich.progress import Progress
-
     from tools.records import importing
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Importing", total=sum(path.stat().st_size for path in files if path.is_file()))
-        return importing.import_files(
-            app.site_engine, files, options, lambda done: bar.update(task, completed=done)
-        )
+    size = sum(path.stat().st_size for path in files if path.is_file())
+    with progress_bar("Importing") as progress:
+        return importing.import_files(app.site_engine, files, options, lambda done: progress(done, size))
 
 
 def _report(summary: "ImportSummary") -> Iterator[str]:

@@ -10,6 +10,7 @@ from clinical_agent.cli import (
     ask,
     audit_admin,
     demo,
+    disclosures,
     doctor,
     evaluate,
     guidelines,
@@ -19,6 +20,7 @@ from clinical_agent.cli import (
     replay,
     serve,
     traces,
+    verifying,
 )
 
 cli = typer.Typer(
@@ -44,7 +46,15 @@ cli.add_typer(guidelines.commands, name="guidelines")
 cli.add_typer(audit, name="audit")
 audit.command("show")(traces.show_run)
 audit.command()(replay.replay)
-audit.add_typer(audit_admin.commands)
+audit.command()(verifying.verify)
+audit.command()(disclosures.export)
+audit.command()(disclosures.report)
+audit.command("checkpoint")(audit_admin.save_checkpoint)
+audit.command()(audit_admin.public_key)
+audit.command()(audit_admin.erase)
+audit.command()(audit_admin.grant)
+audit.command()(audit_admin.new_origin)
+audit.command()(audit_admin.rotate_key)
 
 
 def main() -> None:

@@ -9,7 +9,6 @@ from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from clinical_agent import database
-from clinical_agent.cli import audit_admin
 from clinical_agent.cli.failures import explain
 from clinical_agent.cli.main import cli
 from tests.audit import logs
@@ -20,7 +19,7 @@ PURPOSE = ("--purpose", "inspection", "--recipient", "the regulator")
 
 def audit(*arguments, input=None):
     """The exit status, and all that was printed."""
-    result = CliRunner().invoke(audit_admin.commands, list(map(str, arguments)), input)
+    result = CliRunner().invoke(cli, ["audit", *map(str, arguments)], input)
     if result.exception and not isinstance(result.exception, SystemExit):
         message, status = explain(result.exception)
         return status, message

@@ -9,8 +9,8 @@ from joserfc import jwt
 from joserfc.jwk import ECKey, OctKey
 
 from clinical_agent.errors import SetupError
-from clinical_agent.hooks import tokens
 from clinical_agent.hooks.tokens import EhrTokens
+from clinical_agent.jwks import KeysUnavailableError
 from tests.clinical_agent.hooks.conftest import opened
 from tests.clinical_agent.hooks.ehr import SEVERE, chart, draft, prefetch, request
 from tests.tools.records.servers import Plain
@@ -125,10 +125,10 @@ async def test_a_token_is_good_once_across_servers(site_engine, issuers):
 
 
 async def test_keys_at_the_sites_address_are_kept_and_can_rotate(site, key_server, monkeypatch):
-    monkeypatch.setattr(tokens, "_RETRY_AFTER_S", 0)
+    monkeypatch.setattr("clinical_agent.jwks._ASKED_EVERY_S", 0)
     key_server.faults["jwks"] = [(500, {}), (200, jwks(KEY)), (200, jwks(OTHER_KEY))]
     checker = EhrTokens({ISSUER: f"{key_server.url}/jwks"}, site.app.site_engine)
-    with pytest.raises(tokens.KeysUnavailableError):
+    with pytest.raises(KeysUnavailableError):
         await checker.issuer_of(token(), AUDIENCE)
     for key in (KEY, KEY, OTHER_KEY):
         assert await checker.issuer_of(token(key), AUDIENCE) == ISSUER

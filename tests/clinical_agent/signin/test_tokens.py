@@ -10,10 +10,11 @@ import httpx
 import pytest
 from joserfc import jwt
 from joserfc.jwk import ECKey, OctKey
+from joserfc.jws import JWSRegistry
 
+from clinical_agent import jwks
 from clinical_agent.errors import SetupError
 from clinical_agent.settings import Settings
-from clinical_agent.signin import oidc
 from clinical_agent.signin.oidc import Provider, ProviderError, TokenError
 
 pytestmark = pytest.mark.anyio
@@ -57,13 +58,13 @@ class Issuer:
         return httpx.Response(200 if self.is_up else 502, json=documents.get(request.url.path, discovery))
 
 
-LENIENT = oidc.JWSRegistry(algorithms=["ES256", "HS256"], strict_check_header=False)
+LENIENT = JWSRegistry(algorithms=["ES256", "HS256"], strict_check_header=False)
 
 
 @pytest.fixture
 def clock(monkeypatch):
     now = SimpleNamespace(seconds=1000.0)
-    monkeypatch.setattr(oidc, "time", SimpleNamespace(monotonic=lambda: now.seconds))
+    monkeypatch.setattr(jwks, "time", SimpleNamespace(monotonic=lambda: now.seconds))
     return now
 
 

@@ -1,0 +1,61 @@
+"""Checks the settings, and the site's files that they name."""
+
+import difflib
+from collections.abc import Iterator
+
+from clinical_agent.app import App
+from clinical_agent.doctor.findings import Finding, writable
+from clinical_agent.hooks.tokens import keys_of
+from clinical_agent.jwks import is_secure
+from clinical_agent.privacy.site import load_site_masking
+from clinical_agent.settings import ENV_PREFIX, Settings
+
+
+def unknown(variable: str) -> Finding:
+    typed = variable.lower().removeprefix(ENV_PREFIX.lower())
+    near = difflib.get_close_matches(typed, Settings.model_fields, n=1)
+    fix = f"Rename it {ENV_PREFIX}{near[0].upper()}, or unset it." if near else "Unset it."
+    return Finding("fault", f"{variable} is not a setting, so it has no effect.", fix)
+
+
+def choices(app: App) -> Iterator[Finding]:
+    settings = app.settings
+    yield Finding("ok", f"Every value is valid. The home folder is {settings.home}.")
+    yield from writable(settings.home)
+    if settings.allow_erasure:
+        yield Finding("warning", "Erasure is on.", f"Set {ENV_PREFIX}ALLOW_ERASURE only for `audit erase`.")
+    for name, address in (("MODEL_URL", settings.model_url), ("FHIR_URL", settings.fhir_url)):
+        if address and address.startswith("http://") and not is_secure(address):
+            yield Finding("warning", f"{ENV_PREFIX}{name} is not encrypted.", "Use an https address.")
+
+
+def rules(app: App) -> Iterator[Finding]:
+    rulebook = app.rulebook
+    yield Finding("ok", f"{len(rulebook.drugs)} drugs have one, {len(rulebook.site_rules)} from this site.")
+    if folder := app.settings.rules_dir:
+        for path in sorted(folder.iterdir()):
+            # Notepad and TextEdit add their own ending, and Windows then hides it.
+            if ".toml" in path.name.lower() and path.suffix.lower() in (".txt", ".rtf"):
+                yield Finding("fault", f"{path} is not read as a rule.", "End its name in .toml.")
+            elif path.is_dir() and any(path.glob("*.toml")):
+                yield Finding("warning", f"The rules in {path} are not read.", f"Move them into {folder}.")
+
+
+def masking(app: App) -> Iterator[Finding]:
+    if file := app.settings.masking_file:
+        load_site_masking(file)
+        yield Finding("ok", f"{file} is valid.")
+
+
+def code_map(app: App) -> Iterator[Finding]:
+    if file := app.settings.code_map:
+        _ = app.code_map
+        yield Finding("ok", f"{file} is valid.")
+
+
+def cds_issuers(app: App) -> Iterator[Finding]:
+    if issuers := keys_of(app.settings.cds_issuers):
+        yield Finding("ok", f"Tokens are accepted from {', '.join(issuers)}.")
+        if not app.settings.public_url:
+            fix = f"Set {ENV_PREFIX}PUBLIC_URL."
+            yield Finding("warning", "A token's audience is compared with the caller's Host header.", fix)
