@@ -9,7 +9,9 @@ from email.utils import parsedate_to_datetime
 from typing import Protocol
 from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import httpx
+from httpx_aiohttp import AiohttpTransport
 from pydantic import ValidationError
 
 from clinical_agent.models.breaker import Breaker
@@ -18,6 +20,8 @@ from clinical_agent.models.wire import Reply, Wire
 _LARGEST_BODY = 2**20
 _HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "clinical-agent"}
 _TIMEOUTS = {"timeout": httpx.Timeout(None, connect=5).as_dict()}
+# The transport reports these and a connection that was lost later as one kind of error.
+_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 _OVERFLOW = re.compile(rb"context[ _](?:length|size|window)|prompt is too long", re.IGNORECASE)
 
 
@@ -42,9 +46,8 @@ class Client(Protocol):
 class HttpClient:
     """At most `concurrency` requests are in flight, and `queue` more wait.
 
-    Each request borrows a pool of one connection: httpx scans a whole pool on every request, so one
-    large pool costs CPU time in proportion to the square of its size. A bare transport keeps no
-    cookies and follows no redirects, so a request and its key go to the one address.
+    httpx's own transport scans its whole pool on every request, which aiohttp's does not. A bare
+    transport keeps no cookies and follows no redirects, so a request and its key go to the one address.
     """
 
     def __init__(self, wire: Wire, url: str, key: str | None, concurrency: int, queue: int) -> None:
@@ -52,11 +55,12 @@ class HttpClient:
         base = httpx.URL(url)
         self._url = base.copy_with(path=base.path.rstrip("/") + wire.path)
         self._headers = httpx.Headers({**_HEADERS, **wire.headers(url, key)})
-        self._tls = httpx.create_ssl_context()
-        self._proxy = None if proxy_bypass(base.host) else getproxies().get(base.scheme)
+        proxy = None if proxy_bypass(base.host) else getproxies().get(base.scheme)
+        self._transport = AiohttpTransport(
+            limits=httpx.Limits(max_connections=concurrency), proxy=httpx.Proxy(proxy) if proxy else None
+        )
         self._slots = asyncio.Semaphore(concurrency)
         self._room = concurrency + queue
-        self._idle: list[httpx.AsyncHTTPTransport] = []
         self.breaker = Breaker()
 
     def turns_away(self) -> Fault | None:
@@ -80,24 +84,20 @@ class HttpClient:
         return outcome
 
     async def aclose(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
+        await self._transport.aclose()
 
     async def _exchange(self, body: bytes) -> Reply | Fault:
-        pool = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(self._tls, proxy=self._proxy)
         request = httpx.Request("POST", self._url, headers=self._headers, content=body, extensions=_TIMEOUTS)
         try:
-            response = await pool.handle_async_request(request)
+            response = await self._transport.handle_async_request(request)
             try:
                 return await self._read(response)
             finally:
                 await response.aclose()
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
-            return Fault("unreachable", is_transient=True)
-        except httpx.HTTPError:
+        except (httpx.HTTPError, aiohttp.ClientError) as error:
+            if isinstance(error.__cause__, _NEVER_SENT):
+                return Fault("unreachable", is_transient=True)
             return Fault("connection_dropped", is_transient=True, may_be_billed=True)
-        finally:
-            self._idle.append(pool)
 
     async def _read(self, response: httpx.Response) -> Reply | Fault:
         body = b""
