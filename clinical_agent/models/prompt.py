@@ -50,16 +50,16 @@ class Prompt(Generic[Shape]):
 
 def masked_reply(text: str, mask: Callable[[str], str]) -> object:
     """The reply for the log. JSON stays JSON, with each string, key and number masked."""
-
-    def masked(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {mask(name): masked(each) for name, each in value.items()}
-        if isinstance(value, list):
-            return [*map(masked, value)]
-        return value if value is None or isinstance(value, bool) else mask(str(value))
-
     try:
         document = from_json(text, allow_inf_nan=False)
     except ValueError:
         return mask(text)
-    return masked(document)
+    return _masked(document, mask)
+
+
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {mask(name): _masked(each, mask) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(each, mask) for each in value]
+    return value if value is None or isinstance(value, bool) else mask(str(value))
