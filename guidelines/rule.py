@@ -154,6 +154,8 @@ class Rule(_Part):
     names: tuple[str, ...] = ()
     drug_class: str | None = Field(default=None, alias="class")
     raises_potassium: bool = False
+    may_raise_potassium: bool = False
+    harms_fetus: bool = False
     dosed_by_levels: bool = False
     alternatives: tuple[str, ...] = ()
     approved: Approval | None = None

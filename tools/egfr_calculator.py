@@ -6,6 +6,7 @@ from typing import Literal
 
 from tools.chart import RIVAL_DAYS, Chart, Entry
 from tools.kidney import equations, stability
+from tools.kidney.contradictions import flag_contradictions
 from tools.kidney.dialysis import current_dialysis, days_since_recent_dialysis
 from tools.kidney.estimates import ADULT, Body, clearances, egfr_estimates
 from tools.kidney.function import Clearance, Equation, Estimate, KidneyFunction, TrendPoint
@@ -17,6 +18,7 @@ _REDUCED_EGFR = 60
 _AGE_SLACK_YEARS = 2
 _NORMAL_FUNCTION = 120
 _DAY = timedelta(days=1)
+_YEAR = timedelta(days=365)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,7 @@ class _Measures:
 def calculate(chart: Chart, policy: Policy, also_show: Equation | None = None) -> KidneyFunction:
     inputs = Inputs(chart, policy)
     _flag_patient(inputs)
+    inputs.flag_unread()
     child = chart.age < ADULT if chart.age is not None else chart.stated.child
     if child:
         inputs.warn("paediatric", "child")
@@ -79,6 +82,8 @@ def _measure(inputs: Inputs, body: Body, creatinine: Entry | None) -> _Measures:
     chart, policy = inputs.chart, inputs.policy
     if (days := days_since_recent_dialysis(chart)) is not None:
         inputs.warn("dialysis", "recent_dialysis", days=days)
+    elif chart.stated.near_dialysis:
+        inputs.warn("dialysis", "near_dialysis")
     value = creatinine.value if creatinine else None
     earlier = _earlier(chart, creatinine) if creatinine else []
     baseline = chart.stated_baseline("creatinine")
@@ -103,6 +108,8 @@ def _measure(inputs: Inputs, body: Body, creatinine: Entry | None) -> _Measures:
         and (fall := stability.fall(value, earlier, baseline))
     ):
         _flag_change(inputs, "falling", value, fall)
+    if creatinine and egfr is not None:
+        flag_contradictions(inputs, creatinine, egfr, is_rising=rise is not None)
     computed = _Measures(estimates, clearances(body, value, policy.adjusted_weight_above), {})
     return _with_stated(inputs, computed, creatinine)
 
@@ -132,8 +139,8 @@ def _with_stated(inputs: Inputs, computed: _Measures, creatinine: Entry | None) 
             if keeps_own:
                 continue
         stated[measure] = inputs.use(entry)
-        baseline = inputs.chart.stated_baseline(measure)
-        if baseline and stability.is_steep_drop(baseline, entry.value):
+        baseline = inputs.chart.stated_baseline(measure) or _best_stated(inputs.chart, entry)
+        if stability.is_steep_drop(baseline, entry.value):
             inputs.warn(
                 "unstable_creatinine", "falling_egfr", test=measure, baseline=baseline, value=entry.value
             )
@@ -142,6 +149,12 @@ def _with_stated(inputs: Inputs, computed: _Measures, creatinine: Entry | None) 
         del inputs.used["creatinine"]
         return _Measures({}, (), stated)
     return _Measures(computed.estimates, computed.clearances, stated)
+
+
+def _best_stated(chart: Chart, latest: Entry) -> float:
+    """Of the year up to `latest`, as for a creatinine's baseline."""
+    stated = (each for each in chart.history(latest.test) if each.origin == "stated")
+    return max(each.value for each in stated if latest.at - each.at <= _YEAR)
 
 
 def _contradicts(entry: Entry, calculated: int) -> bool:

@@ -8,7 +8,7 @@ from tools.chart import Chart
 from tools.kidney.dialysis import current_dialysis
 from tools.kidney.function import Age
 from tools.records.record import Flaw, LabTest
-from tools.values import Measurement, Value
+from tools.values import Measurement, Policy, Value
 
 _HISTORY = 4
 
@@ -27,20 +27,24 @@ class Lookup(Value):
     medications: tuple[str, ...] = ()
     allergies: tuple[str, ...] = ()
     incomplete: tuple[str, ...] = ()
+    stale: tuple[LabTest, ...] = ()
 
     @property
     def texts(self) -> tuple[str, ...]:
         return (*self.conditions, *self.medications, *self.allergies)
 
 
-def look_up(chart: Chart, tests: Sequence[LabTest]) -> Lookup:
+def look_up(chart: Chart, tests: Sequence[LabTest], policy: Policy) -> Lookup:
     record = chart.record
     wanted = tuple(dict.fromkeys(tests))
     results: list[Measurement] = []
+    stale: list[LabTest] = []
     for test in wanted:
         if latest := chart.latest(test):
             others = [entry for entry in chart.history(test)[:_HISTORY] if entry is not latest]
             results += map(chart.measurement, [latest, *others][:_HISTORY])
+            if test not in ("weight", "height") and chart.days_before(latest.at) > policy.stale_days:
+                stale.append(test)
     unusable = (*chart.stated.unusable, *((result.test, result.flaw) for result in record.unusable))
     return Lookup(
         age=chart.age,
@@ -55,4 +59,5 @@ def look_up(chart: Chart, tests: Sequence[LabTest]) -> Lookup:
         ),
         allergies=record.allergies,
         incomplete=record.incomplete,
+        stale=tuple(stale),
     )

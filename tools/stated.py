@@ -19,7 +19,11 @@ class StatedResult:
 
 @dataclass(frozen=True, slots=True)
 class Stated:
-    """Facts typed in the question, read before masking since an age over 89 or a date is masked."""
+    """Facts typed in the question, read before masking since an age over 89 or a date is masked.
+
+    `near_dialysis` is dialysis that has lately stopped or is about to start. `unread` are the tests whose
+    value seems to be in the question but was not understood.
+    """
 
     age: float | None = None
     sex: Sex | None = None
@@ -29,3 +33,5 @@ class Stated:
     pregnant: bool = False
     child: bool = False
     acute_injury: bool = False
+    near_dialysis: bool = False
+    unread: tuple[LabTest, ...] = ()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from clinical_agent.agent.answer import Citation
 from clinical_agent.agent.wording import Wording
+from clinical_agent.question.reading import ProposedDose
 from guidelines.dose import parse_dose
 from guidelines.passage import Passage
 from guidelines.rule import DOSE_KINDS, WORDS, Case, Outcome, Regimen, Rule
@@ -18,6 +19,24 @@ def sentences(parts: Iterable[str]) -> str:
 
 def doses_text(doses: Iterable[str], words: Wording) -> str:
     return words.term("or").join(words.either(dose, parse_dose(dose).korean) for dose in doses)
+
+
+def proposed_text(dose: ProposedDose, words: Wording) -> str:
+    """A number typed with no unit is shown with none, since the rule's dose decides which was meant."""
+    amount = f"{dose.amount:.10g}" if dose.is_unit_assumed else f"{dose.amount:.10g} {dose.unit}"
+    if dose.is_loading:
+        return words.say("proposed", "loading", amount=amount)
+    if dose.is_daily_total:
+        return words.say("proposed", "daily_total", amount=amount)
+    if not dose.per_day:
+        return amount
+    if dose.per_day == 1:
+        return words.say("proposed", "daily", amount=amount)
+    if dose.per_day % 1 == 0:
+        return words.say("proposed", "times_a_day", amount=amount, times=float(dose.per_day))
+    if dose.per_day < 1 and (weekly := round(dose.per_day * 7, 6)) % 1 == 0:
+        return words.say("proposed", "weekly" if weekly == 1 else "times_a_week", amount=amount, times=weekly)
+    return words.say("proposed", "every", amount=amount, hours=round(24 / dose.per_day))
 
 
 def outcome_text(outcome: Outcome, words: Wording) -> str:

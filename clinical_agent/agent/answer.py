@@ -42,6 +42,7 @@ class Finding(Value):
     rule_id: str | None = None
     citations: tuple[Citation, ...] = ()
     form: str | None = None
+    form_translated: str | None = Field(default=None, description="`form` in an answer that is not English.")
     route_assumed: bool = False
     stands_for: str | None = Field(default=None, description="The class that was asked about, if any.")
     measure: Measure | None = None
@@ -52,6 +53,7 @@ class Finding(Value):
     dose_check: Literal["within", "exceeds", "not_compared"] | None = Field(
         default=None, description="How a proposed dose compares with the rule's; null if none was proposed."
     )
+    proposed_dose: str | None = Field(default=None, description="The proposed dose, as it was read.")
 
 
 class AnswerWarning(Value):

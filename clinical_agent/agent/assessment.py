@@ -1,14 +1,18 @@
 """The answer that the observations and the rules give, with no planner's say in it."""
 
+from collections.abc import Iterator
+
 from clinical_agent.agent import advice
 from clinical_agent.agent.answer import Answer, AnswerWarning, Finding, Input, Kidney, Missing, Status
 from clinical_agent.agent.evidence import Evidence, once_per_evidence
 from clinical_agent.agent.findings import joined, judge_drug, strictest
 from clinical_agent.agent.ruling import Judged
+from clinical_agent.agent.situation import HIGH_POTASSIUM
 from clinical_agent.agent.wording import Wording, wording
 from clinical_agent.question.reading import AskedDrug
 from guidelines.vocabulary import Intent, caution_of, prohibits
 from tools.kidney.function import KidneyFunction
+from tools.records.record import LabTest
 from tools.values import Concern, Measurement
 
 _QUOTED_PASSAGES = 3
@@ -25,6 +29,8 @@ def alternatives_wanted(evidence: Evidence) -> dict[AskedDrug, tuple[str, ...]]:
     """For each drug that is ruled out, the others that its rule names."""
     if evidence.reading.topic != "dosing" or _is_beyond_rules(evidence.kidney):
         return {}
+    if evidence.reading.egfr_below and _kidney(evidence.kidney) is None:
+        return {}  # A stage can rule a drug out, but would give only a table for each of the others.
     asked_for = {asked.drug for asked in evidence.asked}
     return {
         asked: others
@@ -143,8 +149,23 @@ def _record_warnings(evidence: Evidence, words: Wording) -> list[AnswerWarning]:
         for test, flaw in evidence.unusable
         if not kidney or (evidence.reading.topic == "lab_result" and test in evidence.reading.tests)
     ]
+    if evidence.reading.topic == "lab_result":
+        concerns += _result_concerns(evidence, lookup.stale)
     said = [(each.reason, each.details) for each in kidney.warnings] if kidney else []
     return [_warning(each, words) for each in concerns if (each.reason, each.details) not in said]
+
+
+def _result_concerns(evidence: Evidence, stale: tuple[LabTest, ...]) -> Iterator[Concern]:
+    for test in evidence.reading.tests:
+        for latest in evidence.results.get(test, ())[:1]:
+            if test in stale:
+                yield Concern(
+                    code="stale_lab", reason="stale", details={"test": test, "days": latest.days_before}
+                )
+            if test == "potassium" and latest.value > HIGH_POTASSIUM:
+                yield Concern(
+                    code="high_potassium", reason="potassium_above", details={"value": latest.value}
+                )
 
 
 def _warning(concern: Concern, words: Wording) -> AnswerWarning:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from clinical_agent.question.reader import read_order
+from clinical_agent.question.reader import read_allergy, read_order
 from clinical_agent.question.reading import AskedDrug, Reading
 from guidelines.classes import class_by_name
 from guidelines.indications import find_indications
-from guidelines.names import DrugNames, find_classes
+from guidelines.names import DrugNames
 from guidelines.rulebook import Rulebook
 from tools.lab_lookup import Lookup
 
@@ -42,14 +42,27 @@ def read_background(reading: Reading, lookup: Lookup, vocabulary: Vocabulary) ->
     orders = {text: _orders(text, vocabulary) for text in lookup.medications}
     named = [*reading.allergies]
     for text in lookup.allergies:
-        named += [*(mention.drug for mention in vocabulary.names.find(text)), *find_classes(text)]
+        named += read_allergy(text, vocabulary.names)
     return Background(
         conditions=tuple(dict.fromkeys([*reading.conditions, *conditions])),
-        active=tuple(dict.fromkeys(drug for drugs in orders.values() for drug in drugs)),
+        active=_active([drug for drugs in orders.values() for drug in drugs]),
         unrecognised=tuple(text for text, drugs in orders.items() if not drugs),
         allergens=frozenset(part for name in named for part in vocabulary.parts(name)),
         related=frozenset(each for name in named for each in vocabulary.classes(name)),
     )
+
+
+def _active(ordered: list[AskedDrug]) -> tuple[AskedDrug, ...]:
+    """Two orders of one drug may add up, or one may replace the other, so neither need be the whole dose."""
+    names = [drug.drug for drug in ordered if drug.dose]
+    if len(set(names)) < len(names):
+        ordered = [
+            replace(drug, dose=replace(drug.dose, is_partial=True))
+            if drug.dose and names.count(drug.drug) > 1
+            else drug
+            for drug in ordered
+        ]
+    return tuple(dict.fromkeys(ordered))
 
 
 @lru_cache(maxsize=8192)

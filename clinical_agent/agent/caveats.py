@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from clinical_agent.agent import advice
 from clinical_agent.agent.answer import AnswerWarning
-from clinical_agent.agent.situation import Situation
+from clinical_agent.agent.situation import HIGH_POTASSIUM, Situation
 from guidelines.judge import Facts, dialysis_outcome, judge
 from guidelines.ranges import parse_range
 from guidelines.rule import Case, Outcome
@@ -13,7 +13,6 @@ from guidelines.vocabulary import Measure, Verdict, caution_of, prohibits
 from tools.kidney.function import Estimate, KidneyFunction
 from tools.values import Concern, WarningCode
 
-HIGH_POTASSIUM = 5.5
 # A stated stage is contradicted only by an eGFR this many times its upper limit.
 _STAGE_SLACK = 1.5
 _INPUTS_OF = {"egfr": ("creatinine", "age", "sex"), "crcl": ("creatinine", "age", "sex", "weight")}
@@ -32,10 +31,10 @@ class Caveat:
 
 
 def find_caveats(situation: Situation) -> list[Caveat]:
-    caveats = [*_doubtful_data(situation), *_potassium(situation)]
+    caveats = [*_doubtful_data(situation), *_potassium(situation), *_pregnancy(situation)]
     outcome = situation.ruling.outcome
     if outcome is None:
-        return [*caveats, _no_measure(situation)]
+        return [*caveats, *_stage_alone(situation), _no_measure(situation)]
     return [
         *caveats,
         *_stated_stage(situation),
@@ -75,12 +74,21 @@ def _potassium(situation: Situation) -> Iterator[Caveat]:
     elif raises and result.value > HIGH_POTASSIUM:
         high = warning(situation, "high_potassium", "high_potassium", value=result.value)
         yield Caveat("avoid", lead=high.text, warning=high)
+    elif situation.rule.may_raise_potassium and result.value > HIGH_POTASSIUM:
+        high = warning(situation, "high_potassium", "may_raise_potassium", value=result.value)
+        yield Caveat("caution", lead=high.text, warning=high)
     elif any(_is_over_limit(situation, case, result.value) for case in situation.regimen.case):
         high = warning(situation, "high_potassium", "potassium_limit", value=result.value)
         yield Caveat(lead=high.text, warning=high)
     elif is_said_to_be_high and result.origin == "record":
         conflict = warning(situation, "conflicting_values", "hyperkalemia_differs", value=result.value)
         yield Caveat(is_doubt=True, warning=conflict)
+
+
+def _pregnancy(situation: Situation) -> Iterator[Caveat]:
+    if situation.rule.harms_fetus and any(each.code == "pregnancy" for each in situation.kidney.warnings):
+        harm = warning(situation, "pregnancy", "harms_fetus")
+        yield Caveat("avoid", lead=harm.text, warning=harm)
 
 
 def _is_over_limit(situation: Situation, case: Case, potassium: float) -> bool:
@@ -101,6 +109,20 @@ def _no_measure(situation: Situation) -> Caveat:
             details = {"measure": words.term(measure), "value": value, "verdict": words.term(guess.verdict)}
             lead.append(words.say("advice", "if_equal", **details))
     return Caveat(lead=advice.sentences(lead), missing=_to_ask_for(measure, situation.kidney))
+
+
+def _stage_alone(situation: Situation) -> Iterator[Caveat]:
+    """A stage gives no dose, but it is enough where the drug is ruled out at every eGFR that it allows."""
+    limit = situation.reading.egfr_below
+    if not limit or situation.ruling.measure != "egfr":
+        return
+    outcomes = (_outcome_at(situation, "egfr", value) for value in range(limit))
+    mildest = min((each.verdict if each else "unknown" for each in outcomes), key=caution_of)
+    if prohibits(mildest):
+        lead = situation.words.say(
+            "advice", "stage_alone", limit=limit, verdict=situation.words.term(mildest)
+        )
+        yield Caveat(mildest, is_doubt=True, lead=lead)
 
 
 def _to_ask_for(name: str, kidney: KidneyFunction) -> tuple[str, ...]:

@@ -117,7 +117,7 @@ def _narrowed(drugs: tuple[AskedDrug, ...], active: tuple[AskedDrug, ...]) -> li
 def _completed(drug: AskedDrug, active: tuple[AskedDrug, ...], vocabulary: Vocabulary) -> AskedDrug:
     """Eye drops on file do not make a question about tablets one about continuing."""
     orders = (order for order in active if drug.drug in vocabulary.parts(order.drug))
-    order = next((order for order in orders if _is_same_route(order.route, drug.route)), None)
+    order = max((each for each in orders if _is_same_route(each.route, drug.route)), key=_daily, default=None)
     if order is None or drug.intent == "start":
         return replace(drug, intent=drug.intent or "start")
     if order.drug != drug.drug:
@@ -127,8 +127,13 @@ def _completed(drug: AskedDrug, active: tuple[AskedDrug, ...], vocabulary: Vocab
         intent="continue",
         route=drug.route or order.route,
         release=drug.release or order.release,
-        dose=drug.dose or order.dose,
+        dose=drug.dose
+        or (replace(order.dose, is_partial=True) if order.dose and drug.is_to_be_raised else order.dose),
     )
+
+
+def _daily(order: AskedDrug) -> float:
+    return order.dose.amount * (order.dose.per_day or 1) if order.dose else 0
 
 
 def _is_same_route(ordered: Route | None, asked: Route | None) -> bool:

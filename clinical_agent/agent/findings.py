@@ -112,7 +112,7 @@ def _uncovered(asked: AskedDrug, judged: Judged, selection: Selection, words: Wo
         "release": words.term(asked.release or ""),
         "indication": ", ".join(map(words.indication, asked.indications)),
     }[selection.uncovered or "route"]
-    text = words.say("advice", "uncovered", what=what, form=mildest.form)
+    text = words.say("advice", "uncovered", what=what, form=mildest.form_translated or mildest.form)
     if selection.uncovered == "route":
         return _unknown(asked, text, mildest.citations)
     is_prohibited = prohibits(mildest.verdict)
@@ -150,6 +150,7 @@ def _by_strictest_ingredient(
             "advice": advice.sentences([words.say("advice", "ingredient", drug=ranked[0].drug), *lines]),
             "citations": tuple(dict.fromkeys(each for finding in ranked for each in finding.citations)),
             "form": None,
+            "form_translated": None,
             "dose_check": "not_compared" if asked.dose else None,
         }
     )

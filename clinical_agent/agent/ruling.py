@@ -16,6 +16,7 @@ from guidelines.selection import Choice
 from guidelines.vocabulary import Verdict, most_cautious, prohibits
 from tools.kidney.function import KidneyFunction
 
+_NORMAL = {"egfr": 120, "crcl": 120, "creatinine": 0.5}
 _DoseCheck = Literal["within", "exceeds", "not_compared"]
 
 
@@ -45,6 +46,8 @@ def rule_on(
     is_overruled = not prohibits(own) and any(prohibits(each.floor) for each in caveats)
     applied = None if is_overruled else outcome
     check, excess = _check_dose(situation, applied)
+    if check == "not_compared" and not is_overruled and not prohibits(own):
+        check, excess = _check_ceiling(situation)
     caveats += excess
     is_doubtful = any(each.is_doubt for each in caveats)
     missing = dict.fromkeys(code for each in caveats for code in each.missing)
@@ -65,12 +68,14 @@ def rule_on(
         rule_id=cited.id,
         citations=(advice.cite_rule(cited, choice.regimen, outcome),),
         form=choice.regimen.form,
+        form_translated=None if words.language == "en" else words.form(choice.regimen.form),
         measure=situation.ruling.measure,
         value=None if is_overruled else _deciding_value(situation),
         thresholds=_thresholds(choice.regimen),
         doses=tuple(RuleDose(kind=kind, dose=dose) for kind, dose in doses),
         provisional=is_doubtful,
         dose_check=check,
+        proposed_dose=asked.dose and advice.proposed_text(asked.dose, words),
     )
     warnings = tuple(each.warning for each in caveats if each.warning)
     needed = tuple(Missing(code=code, drug=asked.drug) for code in missing)
@@ -85,7 +90,10 @@ def _check_dose(situation: Situation, outcome: Outcome | None) -> tuple[_DoseChe
         return "not_compared", []  # "Vancomycin 15" may be a blood level.
     comparison = dose_check.compare(proposed, outcome, situation.intent, situation.facts.values.get("weight"))
     if not comparison.exceeded:
-        return "within" if comparison.compared and _is_whole_limit(situation, outcome) else "not_compared", []
+        if proposed.is_partial or not comparison.compared or not _is_whole_limit(situation, outcome):
+            return "not_compared", []
+        is_one_dose = not proposed.per_day and not proposed.is_loading and outcome.verdict != "no_adjustment"
+        return "within", [Caveat(lead=words.say("advice", "no_frequency"))] if is_one_dose else []
     limit = advice.doses_text(getattr(outcome, comparison.exceeded), words)
     if outcome.verdict == "no_adjustment" and comparison.exceeded == "maintenance":
         if situation.rule.dosed_by_levels:
@@ -95,6 +103,23 @@ def _check_dose(situation: Situation, outcome: Outcome | None) -> tuple[_DoseChe
     kind = words.term(comparison.exceeded)
     above = warning(situation, "dose_exceeds_rule", "dose_exceeds", kind=kind, limit=limit)
     return "exceeds", [Caveat("adjust", warning=above)]
+
+
+def _check_ceiling(situation: Situation) -> tuple[_DoseCheck, list[Caveat]]:
+    """Where no limit is known for this kidney function, the maximum at normal function still holds."""
+    proposed, outcome = situation.asked.dose, situation.ruling.outcome
+    bands = situation.regimen.bands_for(situation.intent)
+    normal = next(
+        (band for band in bands if _NORMAL[situation.regimen.measure] in parse_range(band.range)), None
+    )
+    if not proposed or not normal or not normal.maximum or (outcome and outcome.maximum):
+        return "not_compared", []
+    weight = situation.facts.values.get("weight")
+    if dose_check.compare(proposed, normal, "continue", weight).exceeded != "maximum":
+        return "not_compared", []
+    limit = advice.doses_text(normal.maximum, situation.words)
+    above = warning(situation, "dose_exceeds_rule", "above_ceiling", limit=limit)
+    return "exceeds", [Caveat("adjust" if outcome else "unknown", lead=above.text, warning=above)]
 
 
 def _is_whole_limit(situation: Situation, outcome: Outcome) -> bool:

@@ -9,6 +9,7 @@ from guidelines.rule import Regimen, Rule
 from guidelines.vocabulary import Intent
 from tools.kidney.function import KidneyFunction
 
+HIGH_POTASSIUM = 5.5
 _OLDEST = 90
 
 
@@ -37,7 +38,9 @@ def situate(
     tests = {name for case in regimen.case for name in case.ranges}
     if "crcl" in (ruling.measure, *tests) and kidney.clearances:
         tests.add("weight")
-    if rule.raises_potassium:
+    if rule.raises_potassium or (
+        rule.may_raise_potassium and facts.values.get("potassium", 0) > HIGH_POTASSIUM
+    ):
         tests.add("potassium")
     return Situation(asked, intent, rule, regimen, kidney, reading, words, facts, ruling, frozenset(tests))
 

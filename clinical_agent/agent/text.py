@@ -138,7 +138,8 @@ def understood(answer: Answer, words: Wording) -> str:
         route = finding.route and words.term(finding.route)
         details = [
             words.say("text", "assumed", route=route) if route and finding.route_assumed else route,
-            finding.form,
+            finding.form_translated or finding.form,
+            finding.proposed_dose,
             finding.stands_for and words.say("text", "stands_for", group=finding.stands_for),
             finding.indication and words.indication(finding.indication),
         ]

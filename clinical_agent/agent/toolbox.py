@@ -55,7 +55,7 @@ class Toolbox:
                 if self.chart is None:
                     remaining = deadline - asyncio.get_running_loop().time()
                     self.chart = await self.load_chart(remaining * _SOURCE_SHARE)
-                return mask_lookup(look_up(self.chart, action.tests), self.masking)
+                return mask_lookup(look_up(self.chart, action.tests, self.policy), self.masking)
             case EgfrCalculator():
                 if self.chart is None:
                     return Failure(code="lookup_first", summary="Call lab_lookup before egfr_calculator.")

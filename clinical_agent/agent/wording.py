@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from guidelines.indications import korean_name
@@ -25,6 +25,17 @@ class Wording:
 
     def term(self, name: str) -> str:
         return self._messages["term"].get(name, name)
+
+    def form(self, name: str) -> str:
+        """Word by word, as rules name forms freely. A brand or an unlisted word is left as it is."""
+        if self._form_words is None:
+            return name
+        return self._form_words.sub(lambda found: self._messages["form"][found[0]], name)
+
+    @cached_property
+    def _form_words(self) -> re.Pattern[str] | None:
+        phrases = sorted(self._messages.get("form", ()), key=len, reverse=True)
+        return re.compile(rf"\b(?:{'|'.join(map(re.escape, phrases))})\b") if phrases else None
 
     def indication(self, name: str) -> str:
         if self.language == "ko":

@@ -27,8 +27,9 @@ _A_DOSE = "§"
 _AMOUNT = regex(
     rf"(?<![\d./])(?<![a-z](?<![a-z]{{4}}))(?:(?P<count>[1-9]) ?x ?)?(?P<number>{_NUMBER})"
     rf"(?:(?: ?[-~] ?| or )(?P<upper>{_NUMBER}))?"
-    rf"(?:/{_NUMBER}){{0,2}} ?(?:(?P<unit>{'|'.join(sorted(_UNITS, key=len, reverse=True))})(?![a-z])"
-    r"(?: ?(?:/|per) ?(?P<basis>kg|m2))?(?: ?(?:/|per) ?(?P<rate>h|hr|hour|min)\b)?"
+    rf"(?:/{_NUMBER}){{0,2}} ?(?:(?P<unit>{'|'.join(sorted(_UNITS, key=len, reverse=True))})"
+    r"(?:(?![a-z])|(?=(?:[btq]id|[bq]d|tds|po|iv)\b|q\d|x ?\d|daily))"
+    r"(?: ?(?:/|per) ?(?P<basis>kg|m2))?(?: ?(?:/|per) ?(?P<rate>h|hr|hour|min)(?:ute)?\b)?"
     r"(?P<concentration> ?/ ?(?:[\d.]+ ?)?(?:dl|l|ml|g|mmol|mol|actuat)\b)?"
     r"|(?=(?:po |iv |sc )?(?:[bt]id|[bo]d\b|[tq]ds|qid|q[do]|qhs|daily|nightly|weekly|twice|three times|q ?\d"
     rf"|once |every |{_A_DOSE})))"
@@ -83,8 +84,9 @@ _SHORTHAND = {
     ),
     **dict.fromkeys(("tid", "t.i.d", "tds", "1-1-1", "with each meal", "morning, noon and night"), 3.0),
     **dict.fromkeys(("아침 점심 저녁", "아침점심저녁", "매 식후", "매식후"), 3.0),
-    "1-0-1": 2.0,
-    **dict.fromkeys(("qid", "q.i.d", "qds"), 4.0),
+    **dict.fromkeys(("t.d.s", "thrice"), 3.0),
+    **dict.fromkeys(("1-0-1", "b.d", "am and pm", "am/pm", "am & pm"), 2.0),
+    **dict.fromkeys(("qid", "q.i.d", "qds", "q.d.s"), 4.0),
     **dict.fromkeys(("weekly", "every week", "qweek", "qwk", "qw", "매주"), 1 / 7),
     **dict.fromkeys(("monthly", "every month", "매달", "매월"), 1 / 30),
 }
@@ -94,15 +96,31 @@ _ONCE_A_DAY = (
 )
 _FREQUENCY = regex(
     rf"(?<![a-z\d])(?:(?:(?:{_COUNT})(?: ?- ?| to | or ))?(?P<times>{_COUNT})"
-    r"(?: ?(?:x|times?(?:\(s\))?)|(?<=ce))[ -]?(?:a |per |/ ?|each |every )?(?P<per>da|d\b|week|wk|month)"
+    r"(?: ?(?:x|times?(?:\(s\))?|doses)|(?<=ce)|(?<= [1-6])(?=/))"
+    r"[ -]?(?:a |per |/ ?|each |every )?(?P<per>da|d\b|week|wk|month)"
     rf"|(?:q|every) ?(?P<every>{_COUNT})(?:(?: ?- ?| to )\d\d?)? ?(?:(?P<unit>h|d|w|mo)|(?![\d.]))"
-    rf"|(?P<korean_per>하루|1?일|주|월)에? ?(?P<korean_times>{_COUNT}) ?[회번]"
+    rf"|(?P<korean_per>하루|1?일|주|월)에? ?(?P<korean_times>{_COUNT}) ?(?:[회번]|차례)"
     r"|(?P<korean_every>\d\d?) ?(?P<korean_unit>시간|일|주|개월) ?(?:마다|간격)"
     r"|(?P<hourly>\d\d?)[ -]?(?:hourly|hrly)|x ?(?P<a_day>[1-6]) ?(?:/ ?d|daily|a day|per day)"
+    r"|(?<=mg )(?:x ?(?P<bare>[2-4])(?=$|[,;?]| (?:$|e?gfr|crcl|s?cr|ok|for|with|in|on)\b)"
+    r"|(?P<korean>[2-4])회)"
     r"|(?:(?<=mg )|(?<=\d[tc] ))no (?P<portions>[1-4])\b"
     rf"|(?P<shorthand>{'|'.join(map(re.escape, _SHORTHAND))})(?![a-z]))"
 )
 _DAILY = regex(rf"(?<![a-z])(?:{_ONCE_A_DAY})(?![a-z])")
+_AND = r",? and |, | ?[&/+] ?"
+_MEAL_OR_HOUR = (
+    r"(?:at |in the )?(?:breakfast|lunch|dinner|supper|morning|noon|afternoon|evening|night|bedtime)"
+)
+_TIMES_LISTED = regex(rf"\b{_MEAL_OR_HOUR}(?:(?:{_AND}){_MEAL_OR_HOUR}){{1,3}}\b")
+_RAISE_BEFORE = regex(
+    r"\b(?:increas(?:e|ing)|rais(?:e|ing)|doubl(?:e|ing)|triple|(?:up-?)?titrat\w+|go up on|bump|more|extra)"
+    r"(?: (?:up|his|her|the|their|dose|of|on))* $"
+)
+_RAISE_AFTER = regex(
+    r"\b(?:(?:increase|raise|double|titrate)d? (?:it|the dose|to)|be (?:increased|raised|doubled)|go up"
+    r"|(?:increase|raise|double)\?|dose increase|higher dose)|증량|올려|올릴|늘려|늘릴|두 ?배"
+)
 _PIECES = regex(
     rf"(?<![\w./])(?:\d-)?(?P<count>1/2|half|\d(?:\.5)?|{'|'.join(NUMBER_WORDS)}) ?(?:an? )?"
     r"(?:tab|cap(?:s|\b)|pill|정|알|캡슐)"
@@ -155,6 +173,10 @@ def with_strength_as_dose(after: str) -> str:
     """Marks a bare number directly after a drug's name, so that `read_dose` takes it."""
     bare = _BARE_STRENGTH.match(after)
     return f"{bare[0]} {_A_DOSE}{after[bare.end() :]}" if bare else after
+
+
+def asks_to_raise(before: str, after: str) -> bool:
+    return bool(_RAISE_BEFORE.search(before) or _RAISE_AFTER.search(after))
 
 
 def with_counts_as_pieces(text: str) -> str:
@@ -241,10 +263,11 @@ def _read_frequency(text: str) -> float | None:
     """The most doses a day that the wording allows."""
     match = _FREQUENCY.search(text)
     if not match:
-        return 1 if _DAILY.search(text) else None
+        listed = _TIMES_LISTED.search(text)
+        return len(re.split(_AND, listed[0])) if listed else 1 if _DAILY.search(text) else None
     if match["shorthand"]:
         return _SHORTHAND[match["shorthand"]]
-    if a_day := match["a_day"] or match["portions"]:
+    if a_day := match["a_day"] or match["portions"] or match["bare"] or match["korean"]:
         return int(a_day)
     if times := match["times"] or match["korean_times"]:
         return (_TIMES.get(times) or int(times)) / _DAYS[

@@ -13,6 +13,7 @@ from clinical_agent.question.spelling import (
     without_particle,
 )
 from clinical_agent.question.text import PATIENT, ends_with, regex
+from clinical_agent.question.topic import asks_for_facts
 from guidelines.names import DrugClass, DrugNames, drug_classes
 from guidelines.phrases import is_korean, split_words
 
@@ -40,10 +41,30 @@ _PLACE_AFTER = regex(
 _HOW_TO = regex(r"\bhow (?:do i|do you|to|can i) (?:use|add|start|stop|restart) $")
 _GIVEN = regex(r"\b(?:take|taking|start|prescribe|add|use|continue|(?:dose|dosing) of) $")
 _ENDS_AN_ITEM = regex(r"[?.]|$|, (?!\d|mrn|dob|pt\b)| (?:ok|okay|safe|dose|dosing|and|or|for|with|\d+ ?mg)\b")
+_SAID_OF_A_DRUG = regex(r" (?:in (?:ckd|esrd|renal imp)|(?:renal )?dos(?:e|ing)\b|\d[\d.]* ?mg\b(?!/))")
 _TAKEN = regex(r"\b(?:take|prescribe) $")
 _LAST_WORD = regex(r"\b([a-z]+)[ -]$")
 _SAME_LIST = regex(r" ?(?:,|,? and|,? or|/|\+|&|vs\.?|versus|plus|[와과랑]|이랑|이?나|하고|및|또는) ?")
 _ASKED_ALONE = regex(r"(?:^|[,.:;] ?)$")
+# Where a strange word is the subject of a question on the kidneys: "X eGFR 20", "on X, Cr 2", "CKD 4: X".
+_OPENS_A_CLAUSE = regex(r"(?:^|[,.:;?] ?|\b(?:on|dosing) |\d(?: ?ml/min)? )$")
+_KIDNEYS = (
+    r"(?:e?gfr|crcl|s?cr|creat\w*|ckd|esrd|\w*dialysis|hd|renal|kidney)\b|신기능|투석|크레아티닌|사구체"
+)
+_SPEAKS_OF_KIDNEYS = regex(rf"(?<![a-z])(?:{_KIDNEYS})")
+_KIDNEYS_NEXT = regex(rf" (?:{_KIDNEYS})")
+_AFTER_A_SUBJECT = regex(
+    rf"[은는을를]?(?:$|[,.:;?](?! ?\d)| (?:in|for|with|on|at|and|or|if|when)\b| (?:{_KIDNEYS})"
+    r"| \d+ ?(?:[btq]id|daily|q\d|[mf]\b|yo\b))"
+)
+_ENDS_LIKE_NO_DRUG = regex(
+    r"(?:ic|is|ia|[^c]y|ism|ian|ing|ed|al|ous|ive|[ts]ion|oma|gram|ef|ure|ist|oid|s)$|^(?:hyper|hypo|nephro|rhabdo)"
+)
+# Each is a test or a food as often as a drug, and as a drug it may be any of several salts.
+_MINERAL = regex(
+    r"\b(?:take|taking|give|start|prescribe|continue|oral|iv) (?P<mineral>magnesium|calcium|iron|zinc)"
+    r"(?=$|[?.,]| (?:supplement|tablet|pill|with|for|at|if|in|e?gfr|crcl|\d+ ?m?g))"
+)
 _LIKE_A_MEMBER = regex(r",? ?\(?(?:like|such as|e\.?g\.?,?|i\.?e\.?,?|specifically|say|:|인|중)? ?")
 
 
@@ -62,7 +83,8 @@ def find_named(text: str, names: DrugNames, understood: Iterable[tuple[int, int]
     span_at = {at: (start, end) for start, end in understood for at in range(start, end)}
     named = [one for one in find_listed(text, names) if not _is_part_of(one, span_at.get(one.start))]
     taken = {*span_at, *(at for one in named for at in range(one.start, one.end))}
-    found = sorted([*named, *_unlisted(text, names, named, taken)], key=lambda one: (one.start, -one.end))
+    unlisted = [*_unlisted(text, names, named, taken), *_minerals(text, names, taken)]
+    found = sorted([*named, *unlisted], key=lambda one: (one.start, -one.end))
     return [one for index, one in enumerate(found) if not index or one.start >= found[index - 1].end]
 
 
@@ -78,6 +100,7 @@ def with_masked_words(text: str, named: list[Named], placeholders: Mapping[int, 
     for start, placeholder in placeholders.items():
         end = start + len(PATIENT)
         is_alone = not named and text[end:] == "?" and ends_with(_ASKED_ALONE, text, start, 2)
+        is_alone = is_alone or (not named and _SAID_OF_A_DRUG.match(text, end))
         is_placed = ends_with(_GIVEN, text, start, 16) or _follows_a_drug(text, start, ends)
         if is_alone or (is_placed and _ENDS_AN_ITEM.match(text, end)):
             masked.append(Named(start, end, (AskedDrug(placeholder, known=False),)))
@@ -143,6 +166,7 @@ def _unlisted(text: str, names: DrugNames, named: list[Named], taken: set[int]) 
             continue
         lookups += 1
         in_place = _is_in_a_drugs_place(text, start, end, ends, starts)
+        in_place = in_place or (not named and _is_the_subject(text, word, start, end))
         drug = _read(word, names, in_place) if lookups <= _MOST_LOOKUPS else None
         if not drug and (
             has_drug_stem(word) or (in_place and (lookups > _MOST_LOOKUPS or not _is_slip(word)))
@@ -151,6 +175,26 @@ def _unlisted(text: str, names: DrugNames, named: list[Named], taken: set[int]) 
         if drug:
             ends.add(end)
             yield Named(start, end, (drug,))
+
+
+def _minerals(text: str, names: DrugNames, taken: set[int]) -> Iterator[Named]:
+    for found in _MINERAL.finditer(text):
+        if found.start("mineral") not in taken:
+            salts = sorted({drug for drug in names.spellings.values() if drug.startswith(found["mineral"])})
+            mineral = AskedDrug(found["mineral"], known=False, candidates=tuple(salts))
+            yield Named(*found.span("mineral"), (mineral,))
+
+
+def _is_the_subject(text: str, word: str, start: int, end: int) -> bool:
+    is_long = len(word) >= (4 if is_korean(word) else 6)
+    return bool(
+        is_long
+        and not _ENDS_LIKE_NO_DRUG.search(word)
+        and ends_with(_OPENS_A_CLAUSE, text, start, 12)
+        and _AFTER_A_SUBJECT.match(text, end)
+        and _SPEAKS_OF_KIDNEYS.search(text)
+        and not asks_for_facts(text)
+    )
 
 
 def _in_two_halves(text: str, start: int, end: int, names: DrugNames) -> Named | None:
@@ -188,7 +232,9 @@ def _is_in_a_drugs_place(text: str, start: int, end: int, ends: set[int], starts
     if joined and joined.end() in starts and joined[0].strip() != ",":
         return True
     closes_list = (
-        not text[end : end + 1].isspace() or bool(joined) or text.startswith((" for ", " in ", " with "), end)
+        not text[end : end + 1].isspace()
+        or bool(joined or _KIDNEYS_NEXT.match(text, end))
+        or text.startswith((" for ", " in ", " with "), end)
     )
     return closes_list and _follows_a_drug(text, start, ends)
 

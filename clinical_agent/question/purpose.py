@@ -67,18 +67,20 @@ _BRAND_USES = {
 _STAGE_LIMITS = {"3": 60, "iii": 60, "4": 30, "iv": 30, "5": 15, "v": 15}
 _STAGE = r"(?P<stage>[345]|iii|iv|v)[ab]?"
 _STAGE_AFTER = regex(rf"[ ,-]*(?:stage |g)?{_STAGE}(?![a-z\d.]| ?(?:y|mg|mo|년))")
+_NOT_YET = regex(r"\b(?:prevent\w*|delay\w*|slow\w*|avoid|risk|progress(?:ion)?)(?: of| to| for)? $")
+_SEVERE = regex(r"(?<!no )(?<!not )(?<!without )\bsevere (?:ckd|(?:renal|kidney) (?:imp|ins|dis|dys|fail))")
 _STAGE_BEFORE = regex(rf"stage {_STAGE} $")
 
 
 def read_stage_limit(text: str, diagnoses: tuple[IndicationMention, ...]) -> int | None:
     """The eGFR below which a stage such as "CKD 4" or "ESRD" lies."""
     for one in diagnoses:
-        if one.indication == "chronic kidney disease":
+        if one.indication == "chronic kidney disease" and not ends_with(_NOT_YET, text, one.start, 24):
             if text.startswith(("es", "end", "말기"), one.start):
                 return _STAGE_LIMITS["5"]
             if found := _STAGE_AFTER.match(text, one.end) or ends_with(_STAGE_BEFORE, text, one.start, 12):
                 return _STAGE_LIMITS[found["stage"]]
-    return None
+    return _STAGE_LIMITS["4"] if "sever" in text and _SEVERE.search(text) else None
 
 
 def read_purposes(text: str, uses: list[Use], diagnoses: tuple[IndicationMention, ...]) -> list[list[str]]:

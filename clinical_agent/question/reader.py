@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 from clinical_agent.question.dosage import (
+    asks_to_raise,
     find_routes,
     most_specific,
     read_dose,
@@ -16,9 +18,11 @@ from clinical_agent.question.dosage import (
 )
 from clinical_agent.question.labs import find_tests
 from clinical_agent.question.mentions import Named, find_listed, find_named, with_masked_words
+from clinical_agent.question.numbers import with_doses_in_figures
 from clinical_agent.question.purpose import indications_for, read_purposes, read_stage_limit
 from clinical_agent.question.reading import AskedDrug, ProposedDose, Reading, Topic
 from clinical_agent.question.roles import Use, assign_roles, settle_doubts
+from clinical_agent.question.spelling import guess, is_ordinary
 from clinical_agent.question.strengths import by_first_ingredient, read_dose_of, with_strength
 from clinical_agent.question.text import plain, regex, without_placeholders
 from clinical_agent.question.topic import (
@@ -73,7 +77,7 @@ _INSTRUCTION = regex(r";|\b(?:take|give|inject|infuse|administer|dose:|sig:?) ")
 
 
 def read_question(masked: str, names: DrugNames) -> Reading:
-    text, placeholders = without_placeholders(plain(masked))
+    text, placeholders = without_placeholders(with_doses_in_figures(plain(masked)))
     diagnoses = locate_indications(text)
     labs = find_tests(text)
     understood = [*((one.start, one.end) for one in diagnoses), *((start, end) for start, end, _ in labs)]
@@ -112,7 +116,7 @@ def read_question(masked: str, names: DrugNames) -> Reading:
 
 def read_order(text: str, names: DrugNames) -> tuple[AskedDrug, ...]:
     """The drugs of one medication-list entry or draft order. Only exact names count, and no class does."""
-    text = _NOT_ORDERED.sub("", plain(text))
+    text = _NOT_ORDERED.sub("", with_doses_in_figures(plain(text)))
     listed = find_listed(text, names)
     named = [one for one in listed if not one.drug_class]
     if not named:
@@ -139,6 +143,15 @@ def read_order(text: str, names: DrugNames) -> tuple[AskedDrug, ...]:
         for one, dose in zip(named, doses, strict=True)
         for drug in one.drugs
     )
+
+
+@lru_cache(maxsize=4096)
+def read_allergy(text: str, names: DrugNames) -> tuple[str, ...]:
+    """The drugs and classes in an allergy entry. A misspelt name counts, as the warning names the drug."""
+    if exact := (*(mention.drug for mention in names.find(text)), *find_classes(text)):
+        return exact
+    words = (word for word in split_words(plain(text)).words[:8] if not is_ordinary(word))
+    return tuple(near.drug for word in words if (near := guess(word, names)).drug and not near.is_weak)
 
 
 def _with_one_strength(order: str, ingredients: tuple[str, ...]) -> str:
@@ -181,6 +194,7 @@ def _asked(uses: list[Use], purposes: list[list[str]]) -> Iterator[AskedDrug]:
                 release=drug.release or read_release(around),
                 indications=indications_for(drug.drug, use, purposes[index]),
                 dose=dose,
+                is_to_be_raised=not dose and use.intent != "start" and asks_to_raise(use.before[-40:], after),
             )
 
 
@@ -215,6 +229,7 @@ def _merged(drugs: Iterable[AskedDrug]) -> tuple[AskedDrug, ...]:
                     release=drug.release or other.release,
                     indications=_unique((*other.indications, *drug.indications)),
                     dose=drug.dose or other.dose,
+                    is_to_be_raised=drug.is_to_be_raised or other.is_to_be_raised,
                     group=drug.group and other.group,
                 )
                 break

@@ -14,6 +14,7 @@ class ProposedDose:
     """Units are those of `guidelines.dose.Dose`, so masses are in mg. `per_day` counts doses.
 
     A number typed with no unit is given in mg, and `is_unit_assumed`.
+    The real dose may be higher than one that `is_partial`, which can exceed a limit but never be within it.
     """
 
     amount: float
@@ -22,6 +23,7 @@ class ProposedDose:
     is_daily_total: bool = False
     is_loading: bool = False
     is_unit_assumed: bool = False
+    is_partial: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,7 @@ class AskedDrug:
 
     `misspelt` is the word as typed, and `candidates` the drugs that an unknown word is equally near to.
     `group` is the class or ambiguous name that was typed, when this drug only stands for it.
+    `is_to_be_raised` is true of "double his gabapentin", which gives no new dose.
     """
 
     drug: str
@@ -42,6 +45,7 @@ class AskedDrug:
     indications: tuple[str, ...] = ()
     dose: ProposedDose | None = None
     group: str | None = None
+    is_to_be_raised: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,7 +52,10 @@ _LEAD = regex(
     r"|bumped|climbed|climbing|crept"
     r"|trending|trended|improved|improving|worsened|worsening|elevated|high|low|measured|calculated"
     r"|estimated|reported|as|by|with"
-    r"|admission|discharge|ckd-epi|mdrd|c-?g|cockcroft[ -]gault)\b|수치|결과|농도|최근|약|에서|에는"
+    r"|shot|spiked|surged|soared|doubled|tripled|plummeted|plunged|tanked|crashed|slipped|drifted|dipped"
+    r"|reached|hit|resulted|returned|sits|sitting|hovering|showed|shows|reads|that|which|mid|upper"
+    r"|admission|discharge|ckd-epi(?: 20\d\d)?|mdrd|c-?g|cockcroft[ -]gault)\b"
+    r"|수치|결과|농도|최근|약|에서|에는|아침|오전|오후|재검|검사|무려"
     r"|[은는이가도에])"
 )
 _VALUE = regex(
@@ -65,7 +68,7 @@ _COUNTS_SOMETHING_ELSE = regex(
     r"[ -]?(?:(?:mg|mcg|g|units?|iu|tabs?|tablets?|yo[mf]?|y/o|y\.o|y|yrs?|years?|months?|mos?|weeks?|wks?"
     r"|days?|d|hours?|hrs?|h"
     r"|times|x|am|pm|bid|tid|qid|daily|st|nd|rd|th)\b|세|살|개월|주|년|월|일 ?(?:전|후|간)|시간|회|배)"
-    r"|(?:[mf]|'?s)\b|[/:.-]\d"
+    r"|[mf]\b|[/:.-]\d"
 )
 _WHEN = regex(
     r"(?:이?었[고다음]|였[고다음])?,? ?\(?"
@@ -91,16 +94,29 @@ _SUPPOSED = regex(
     r"|target(?:ing)?|goal|aim(?:ing)? for"
     r"|threshold|cut-?off|keep)|목표|만약) (?:(?:his|her|the|their|an?|of|is|pt's|patient's|serum) )*$"
 )
+_ASKED_WHETHER = regex(
+    r"(?:(?:^|[,.;?] )(?:is|was)|\bwhether) (?:his|her|the|their|(?:the )?(?:pt|patient)'s) $"
+)
 _SUPPOSED_AFTER = regex(
     r"(?: ?(?:아래|밑|위))?(?:이|으?로|까지)? ?(?:떨어지|올라가|오르|내려가|넘으|되|된다|상승하|감소하"
     r"|증가하)면|[을를로]? ?목표| (?:target|goal|cut-?off)"
 )
 _CONDITION_AFTER = regex("이?라?면|일 ?때|인 ?경우")
 _BARE_MG = regex(r" ?mg\b")
+_DECADE = regex(r"'?s\b")
+_UREA_AND_CREATININE = regex(rf"\bbun ?/ ?(?:s?cr|creat\w*)[ :=]*({_NUMBER}) ?/ ?(?=\d)")
+# A number in a test's clause, or directly before its name, that no pattern took for its value.
+_NEAR_AFTER = regex(
+    r"(?:(?:(?!\b(?:and|or|for|with|if|who|dose)\b)[^\d,;?.\n]){0,40}?"
+    r"(?:\b(?:is|was|at|to|of|now|cys\w*)|[=:]|[는은가이서])(?<!해서))?"
+    rf" ?(?P<number>{_NUMBER})"
+)
+_NEAR_BEFORE = regex(rf"(?:^|[,;(] ?|\b(?:an?|has|with) )(?P<number>{_NUMBER}) $")
+_DECIDING = ("creatinine", "cystatin_c", "egfr", "crcl", "potassium")
 _KOREAN_FROM = regex(r" ?에서(?= ?\d)")
 
 _BODY = regex(
-    r"(?<![\d./,])(?:(?P<feet>[2-7])(?:'| ?(?:ft\.?|feet|foot)) ?"
+    r"(?<![\d.,])(?<!(?<![mf남여세])/)(?:(?P<feet>[2-7])(?:'| ?(?:ft\.?|feet|foot)) ?"
     r"(?:(?P<inches>(?:1[01]|0?\d)(?:\.\d)?)(?!\d| ?(?:kg|lb)))?"
     rf"|(?P<stone>\d\d?) ?(?:stone|st(?= \d))(?: (?P<pounds>\d\d?)(?!\d)(?: ?lbs?)?)?"
     rf"|(?P<number>{_NUMBER})[ -]?(?P<unit>kgs?|kilo(?:gram)?s?|lbs?|pounds?|킬로|cm|센티|inches"
@@ -141,22 +157,34 @@ class _Value:
 
 @dataclass(frozen=True, slots=True)
 class Results:
-    """`spans` is the text that was read as results, which is therefore no age."""
+    """`spans` is the text that was read as results, which is therefore no age.
+
+    `unread` are the tests that seem to be given a value, in a wording that was not understood.
+    """
 
     usable: tuple[StatedResult, ...]
     unusable: tuple[tuple[LabTest, Flaw], ...]
     spans: tuple[tuple[int, int], ...]
+    unread: tuple[LabTest, ...] = ()
+
+
+def with_pairs_apart(text: str) -> str:
+    """Spells "BUN/Cr 60/3.1" as two results."""
+    return _UREA_AND_CREATININE.sub(r"bun \1, cr ", text) if "bun" in text else text
 
 
 def read_results(text: str, today: date) -> Results:
     found: list[tuple[LabTest, _Value]] = []
     spans: list[tuple[int, int]] = []
+    bare: list[tuple[int, int, LabTest]] = []
     for start, end, test in find_tests(text):
         values, stop = _series(text, start, end, test)
         if values:
             spans.append((start, stop))
             if not _is_supposed(text, start, stop, values):
                 found += [(test, value) for value in values]
+        elif test in _DECIDING:
+            bare.append((start, end, test))
     found += _distant_baseline(text, found, spans)
     named = {position for start, end in spans for position in range(start, end)}
     found += _body_measures(text, named)
@@ -169,7 +197,25 @@ def read_results(text: str, today: date) -> Results:
             unusable.append((test, result))
         else:
             usable.append(result)
-    return Results(tuple(dict.fromkeys(usable)), tuple(dict.fromkeys(unusable)), tuple(spans))
+    unread = [test for start, end, test in bare if _has_a_value_near(text, start, end, test, named)]
+    return Results(
+        tuple(dict.fromkeys(usable)),
+        tuple(dict.fromkeys(unusable)),
+        tuple(spans),
+        tuple(dict.fromkeys(unread)),
+    )
+
+
+def _has_a_value_near(text: str, start: int, end: int, test: LabTest, taken: set[int]) -> bool:
+    near = _NEAR_AFTER.match(text, end) or ends_with(_NEAR_BEFORE, text, start, 16)
+    return bool(
+        near
+        and near.start("number") not in taken
+        and not _COUNTS_SOMETHING_ELSE.match(text, near.end("number"))
+        and not _BODY.match(text, near.start("number"))
+        and not ends_with(_SUPPOSED, text, start, 32)
+        and 0 < number_in(near["number"]) < (10 if test == "potassium" else 1500)
+    )
 
 
 def _series(text: str, start: int, position: int, test: LabTest) -> tuple[list[_Value], int]:
@@ -267,6 +313,8 @@ def _belongs_to(test: LabTest, value: re.Match[str], text: str) -> bool:
         return number_in(value["number"]) < 10  # Larger amounts are doses of potassium chloride.
     if test in ("height", "weight") and _BODY.match(text, value.start("number")):
         return False
+    if _DECADE.match(text, value.end()):
+        return test in ("egfr", "crcl")  # "In the 20s" is read by its worse end, which is 20 only for these.
     return not _COUNTS_SOMETHING_ELSE.match(text, value.end())
 
 
@@ -274,6 +322,8 @@ def _is_supposed(text: str, start: int, end: int, values: list[_Value]) -> bool:
     """ "If eGFR is 25" states a value to judge by; "if eGFR falls below 30" and "target K <5" do not."""
     is_threshold = any(value.comparator for value in values)
     if _SUPPOSED_AFTER.match(text, end) or (is_threshold and _CONDITION_AFTER.match(text, end)):
+        return True
+    if is_threshold and ends_with(_ASKED_WHETHER, text, start, 32):
         return True
     supposed = ends_with(_SUPPOSED, text, start, 32)
     if not supposed:

@@ -148,7 +148,7 @@ _INTENT_BEFORE = regex(
 _INTENT_WITHOUT_OBJECT = regex(
     rf"\b(?:(?P<continue>{_CONTINUE})|(?P<start>{_START}))"
     r"(?= (?:it|them|both|this|that|or|now|today|at|in|if|with|given|dose|dosing|the dose|taking|on it"
-    r"|her on|him on|ok|safe|okay|appropriate)\b| ?[?,.]|$)"
+    r"|her on|him on|ok|safe|okay|appropriate|e?gfr|crcl)\b| ?[?,.]|$)"
     r"|(?<!투석 )(?<!투석을 )(?:(?P<korean_continue>계속|그대로|유지|지속(?!적|성)|중단|끊[어고]|증량"
     r"|(?:복용|투여|사용) ?중)|(?P<korean_start>시작|개시|추가|새로|신규|처음))"
 )

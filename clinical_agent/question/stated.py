@@ -5,7 +5,8 @@ from datetime import datetime
 from functools import cache
 from typing import get_args
 
-from clinical_agent.question.results import Results, read_results
+from clinical_agent.question.numbers import TENS, with_results_in_figures
+from clinical_agent.question.results import Results, read_results, with_pairs_apart
 from clinical_agent.question.text import NUMBER_WORDS, ends_with, plain, regex
 from guidelines.phrases import Phrases
 from guidelines.vocabulary import Dialysis, Sex
@@ -30,7 +31,9 @@ _WORDINGS = {
     "antenatal, 임신, 임산부, 임부, 산모",
     "acute_injury": "rising creatinine, rising cr, creatinine is rising, cr is rising, creatinine doubled, "
     "cr doubled, creatinine has doubled, cr has doubled, aki, arf, atn, "
-    "anuric, anuria, oliguric, oliguria, 무뇨, 핍뇨, "
+    "anuric, anuria, oliguric, oliguria, no urine output, not making urine, not passing urine, "
+    "low urine output, poor urine output, decreased urine output, kidneys are failing, 무뇨, 핍뇨, "
+    "소변량 감소, "
     "acute kidney injury, acute renal failure, acute kidney failure, "
     "acute renal injury, "
     "acute tubular necrosis, acute on chronic kidney, acute on chronic renal, acute on ckd, 급성 신손상, "
@@ -41,7 +44,7 @@ _WORDINGS = {
     "hemodiafiltration, haemodiafiltration, hdf, dialysis mwf, mwf dialysis, 혈액 투석",
     "peritoneal": "peritoneal dialysis, capd, ccpd, on apd, on pd, esrd pd, pd catheter, pd peritonitis, "
     "pd 중, 복막 투석",
-    "continuous": "crrt, ckrt, cvvh, cvvhd, cvvhdf, cvvhf, on sled, pirrt, continuous dialysis, "
+    "continuous": "crrt, ckrt, cvvh, cvvhd, cvvhdf, cvvhf, sled, pirrt, continuous dialysis, "
     "continuous renal replacement, "
     "continuous kidney replacement, continuous hemodialysis, continuous hemofiltration, "
     "continuous venovenous hemodialysis, "
@@ -92,20 +95,20 @@ _OBSTETRIC = regex(r"\bg\d ?p\d+,? (?:at )?\d\d?(?:\+\d)? ?w(?:ee)?ks?\b(?! post
 _ENDED_BEFORE = regex(r"\b(?:off|stopped|discontinued) $")
 _ENDED_AFTER = regex(r" (?:was |has been )?(?:stopped|discontinued)|[은는을를]? ?중단")
 _LONG_AGO = regex(r"(?:week|month|year|(?:[89]|\d\d) day)s? ago|last (?:month|year)|(?:주|개월|달|년) ?전")
+# Dialysis that has just ended or is about to begin: the creatinine then says little.
+_JUST_OFF = regex(
+    r"\b(?:off|stopped|discontinued|start(?:s|ing)?|approaching|nearing|awaiting) (?:\w*dialysis|hd)\b"
+    r"|(?:dialysis|\bhd) (?:was |has been )?(?:stopped|discontinued)|투석[은는을]? ?(?:중단|예정)"
+)
+_MONTHS_AGO = regex(r"(?:month|year)s? ago|last year|in (?:19|20)\d\d|(?:개월|달|년) ?전")
 _ONE_SESSION = regex(r" (?:today|yesterday|this morning|session)(?! or)")
 _SKIPPED = regex(r"\b(?:refused|declined|no) $")
 _DIGIT = regex(r"\d")
 _SEX_FIELD = regex(r"(?:sex|gender|성별) ?[:=]? ?([mf]\b|[남여])")
 _TITLE = regex(r"\b(?:Ms|Miss)\.? [A-Z]")
 
-_TENS = {
-    word: 10 * n
-    for n, word in enumerate(
-        ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2
-    )
-}
 _ONES = "|".join(NUMBER_WORDS)
-_YEARS = rf"\d{{1,3}}(?:\.\d)?\+?|(?:{'|'.join(_TENS)})(?:[ -](?:{_ONES}))?|{_ONES}"
+_YEARS = rf"\d{{1,3}}(?:\.\d)?\+?|(?:{'|'.join(TENS)})(?:[ -](?:{_ONES}))?|{_ONES}"
 _PERSON = r"(?:fe)?male|(?:wo)?man|lady|gentleman"
 _MAY_HOLD_AN_AGE = regex(r"\d|old")
 _AGE = regex(
@@ -115,7 +118,8 @@ _AGE = regex(
     r"|[ -]?(?P<unit>months?|mos?|mths?|weeks?|wks?|days?)[ -]?old"
     r"|[ -]?(?P<infant>m/o|mo(?= (?:old|boy|girl|infant|baby))|개월(?=된| ?(?:[남여영환]아|아기|된)))"
     r"|(?P<bare>[ -]?(?:years?|yrs?|y)(?![a-z])(?: ?/? ?(?P<sex2>[mf])\b)?"
-    rf"| ?/? ?(?P<sex3>[mf](?![a-z\d/])|[남여](?![가-힣]))|,? (?={_PERSON}|남자|여자|남성|여성)))"
+    rf"| ?/? ?(?P<sex3>[mf](?![a-z\d]|/(?!\d+ ?(?:kg|cm)))|[남여](?![가-힣]))"
+    rf"|,? (?={_PERSON}|남자|여자|남성|여성)))"
     r"|(?:aged?|나이[는가]?|연령) ?(?:is |of |[:=] ?)?(?P<named>\d{1,3})(?!\d|\.\d|[ -]?(?:mo|w|d|개월))"
     r"|(?:aged? |생후 ?)(?P<young>\d\d?) ?(?P<young_unit>mo|w|d|개월|주|일)"
     rf"|(?:(?:s?he|pt|patient|who)(?: is|'s) |(?:{_PERSON}|pt|patient)(?:, | \(| of )|(?:{_PERSON}) "
@@ -141,7 +145,7 @@ _SEXES: dict[str, Sex] = {"m": "male", "남": "male", "f": "female", "여": "fem
 
 
 def read_stated(raw: str, as_of: datetime) -> Stated:
-    text = plain(raw)
+    text = with_pairs_apart(with_results_in_figures(plain(raw)))
     results = read_results(text, as_of.date()) if _DIGIT.search(text) else Results((), (), ())
     facts = _facts(text)
     age, sex = _age(text, results.spans)
@@ -158,6 +162,8 @@ def read_stated(raw: str, as_of: datetime) -> Stated:
         pregnant="pregnant" in facts,
         child="child" in facts if age is None else age < _ADULT,
         acute_injury="acute_injury" in facts,
+        near_dialysis="near_dialysis" in facts,
+        unread=results.unread,
     )
 
 
@@ -178,6 +184,9 @@ def _facts(text: str) -> set[str]:
             or (denied_until > 0 and text[denied_until:start] in (" or ", "/", " nor "))
         ):
             denied_until = end
+            around = text[max(start - 16, 0) : end + 32]
+            if _JUST_OFF.search(around) and not _MONTHS_AGO.search(around):
+                facts.add("near_dialysis")
         else:
             facts.update(fact.split())
     worsening = _MAY_BE_WORSENING.search(text) and _WORSENING.search(text)
@@ -263,4 +272,4 @@ def _names_a_person(age: re.Match[str]) -> bool:
 def _count(typed: str) -> float:
     if typed[0].isdigit():
         return float(typed.rstrip("+"))
-    return sum(_TENS.get(word) or NUMBER_WORDS[word] for word in re.split("[ -]", typed))
+    return sum(TENS.get(word) or NUMBER_WORDS[word] for word in re.split("[ -]", typed))

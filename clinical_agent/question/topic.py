@@ -28,7 +28,9 @@ _MEDICATION_LIST = regex(
     r"|^what(?:'s| is) (?:s?he|(?:the |this )?(?:pt|patient)) (?:currently )?(?:taking|on)\??$"
     r"|(?:무슨|어떤) 약[을]? ?(?:먹고|복용 ?중|복용하고|드시고)"
     r"|(?:먹는|먹고 있는|드시는|현재|모든|전체) (?:약|처방)"
-    r"|(?:조절|조정|감량|중단)[가-힣 ]{0,8} 약[이은물]? ?이? ?있"
+    r"|(?:조절|조정|감량|중단|줄여|끊어|바꿔|피해)[가-힣 ]{0,8} 약[이은물]? ?이? ?있"
+    r"|\b(?:any|needs?)(?: renal| kidney)?(?: dos\w+)? (?:adjustments?|reductions?)(?: needed| required)?\?"
+    r"|^용량 ?(?:조절|조정)이? ?필요"
 )
 _KIDNEY = regex(
     r"\b(?:kidney|renal) ?(?:func|fxn|fx|status|impairment\?|numbers|panel|labs)|\bkidneys\b"
@@ -37,6 +39,7 @@ _KIDNEY = regex(
     r"|\b(?:have|has|in|this|any) (?:an? )?(?:ckd|aki|(?:chronic |acute )?(?:kidney|renal) \w+) ?\?"
     r"(?<!in ckd\?)"
     r"|^is (?:s?he|(?:the |this )?(?:pt|patient)) (?:still )?on \w*(?:dialysis|hd)\b"
+    r"|\bhow (?:bad|severe|advanced) is (?:his|her|their|the) (?:ckd|kidney|renal)"
     r"|\b(?:his|her|latest|last|recent) (?:labs|bloods|bmp|lab results)"
     r"|(?:신장?|콩팥) ?(?:기능|상태|수치)|(?:신장|콩팥)[은이]? ?(?:괜찮|어때)|몇 ?(?:기|단계)|병기"
 )
@@ -89,6 +92,11 @@ _KIDNEY_TESTS = {"egfr", "crcl"}
 
 def asks_for_review(text: str) -> bool:
     return bool(_REVIEW.search(text))
+
+
+def asks_for_facts(text: str) -> bool:
+    """True where the question plainly wants a value or a document, so that a strange word is no drug."""
+    return bool(_CALCULATE.search(text) or _GENERAL.search(text) or _ASKS_FOR_A_VALUE.search(text))
 
 
 def asks_about_documents(text: str) -> bool:

@@ -67,6 +67,15 @@ class Inputs:
         self.used[test] = entry
         return entry.value
 
+    def flag_unread(self) -> None:
+        """A value in the question that was not used may be worse than any that was."""
+        stated = self.chart.stated
+        for test in stated.unread:
+            self.warn("incomplete_data", "unread_value", test if test == "potassium" else None, test=test)
+        for test, flaw in stated.unusable:
+            if test in ("egfr", "crcl"):
+                self.warn("incomplete_data", f"unusable_{flaw}", test=test)
+
     def _flag_unusable(self, test: LabTest, used: Entry | None, about: LabTest | None) -> None:
         flaws = [flaw for name, flaw in self.chart.stated.unusable if name == test]
         flaws += [

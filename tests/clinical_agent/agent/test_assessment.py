@@ -290,7 +290,7 @@ def test_both_languages_have_every_message_with_the_same_fields():
         return {
             (group, key): {name for _, name, _, _ in string.Formatter().parse(text) if name}
             for group, messages in groups.items()
-            if group != "term"
+            if group not in ("term", "form")
             for key, text in messages.items()
         }
 
