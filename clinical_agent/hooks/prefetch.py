@@ -8,7 +8,7 @@ from clinical_agent.errors import BadRequestError
 from tools.records.codes import LOINC, CodeMap
 from tools.records.conditions import PREGNANCY_STATUS
 from tools.records.fhir.assembly import PARTS, Assembly, withholds
-from tools.records.fhir.bundles import BY_NUMBER, Found, unpack
+from tools.records.fhir.bundles import BY_NUMBER, Found, has_next_page, unpack
 from tools.records.fhir.models import Json, MalformedResourceError, Reference, parse
 from tools.records.fhir.reader import Reader
 from tools.records.record import Part, Patient
@@ -126,12 +126,9 @@ def _add(prefetch: Prefetch, searched: str | None, document: object) -> None:
 
 
 def _is_cut_short(document: Json, members: list[Found]) -> bool:
-    links = document.get("link")
-    has_next = isinstance(links, list) and any(
-        isinstance(link, Mapping) and link.get("relation") == "next" for link in links
-    )
     outcomes = (member.resource for member in members if member.kind == "OperationOutcome")
-    return has_next or document.get("resourceType") == "OperationOutcome" or any(map(withholds, outcomes))
+    is_error = document.get("resourceType") == "OperationOutcome"
+    return is_error or has_next_page(document) or any(map(withholds, outcomes))
 
 
 def _unwrapped(value: object) -> object:

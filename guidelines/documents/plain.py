@@ -20,6 +20,8 @@ def decode(data: bytes) -> str:
         raise DocumentError(f"line {line} is not UTF-8; save the file as UTF-8") from None
     if "\x00" in text:
         raise DocumentError("this is a binary file, not text")
+    if text.startswith("{\\rtf"):
+        raise DocumentError("this is rich text (RTF); save it as plain text or as a PDF")
     return text
 
 

@@ -18,7 +18,13 @@ LOINC = "http://loinc.org"
 LOINC_SHAPE = re.compile(r"\d{3,6}-\d")
 
 _LOINC_SYSTEMS = frozenset({LOINC, "https://loinc.org", "urn:oid:2.16.840.1.113883.6.1", "loinc", "ln"})
-_LAYOUT = Layout({column: (column,) for column in ("code", "test", "system", "unit")}, ("code", "test"))
+_HEADINGS = {
+    "code": ("code", "local code", "test code", "lab code", "검사코드", "코드"),
+    "test": ("test", "maps to", "검사"),
+    "system": ("system", "code system", "coding system", "system uri", "system url", "코드체계"),
+    "unit": ("unit", "units", "default unit", "uom", "단위"),
+}
+_LAYOUT = Layout({column: tuple(map(folded, names)) for column, names in _HEADINGS.items()}, ("code", "test"))
 _BLOOD_WORDS = re.compile(
     r"\b(?:serum|plasma|blood|whole|venous|ser|plas|in|or|level|lvl|(?:mass|moles)/vol(?:ume)?)\b|혈청|혈중|혈장|혈액",
     re.IGNORECASE,

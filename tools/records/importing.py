@@ -9,7 +9,7 @@ from typing import TypeVar
 from sqlalchemy import Connection, Engine, text
 from sqlalchemy.exc import SQLAlchemyError
 
-from tools.records.fhir.bundles import unpack
+from tools.records.fhir.bundles import has_next_page, unpack
 from tools.records.fhir.documents import is_json, read_documents
 from tools.records.fhir.entries import Entry
 from tools.records.fhir.models import MalformedResourceError
@@ -35,6 +35,7 @@ _CACHE_KIB = 64_000
 _OTHER_FORMATS = {
     b"<": "is XML or HTML; export FHIR as JSON, or a lab table as CSV or xlsx",
     b"MSH|": "is HL7 v2, which is not read; export FHIR JSON or a lab table",
+    b"{\\rtf": "is rich text (RTF); save it as plain text",
     b"%PDF": "is a PDF; export FHIR JSON or a lab table",
 }
 
@@ -94,10 +95,14 @@ def _entries(file: OpenFile, options: ImportOptions, tally: Tally) -> Iterator[t
     reader = Reader(options.code_map, SOURCE, options.timezone)
     for line, document in read_documents(file):
         place = line
+        if has_next_page(document):
+            tally.caution("search Bundles that link to a next page; import every page", line)
         try:
             for found in unpack(document, line):
                 place = found.place
                 if entry := reader.read(found):
+                    if (patient := entry.content.patient) and not (patient.sex and patient.birth_date):
+                        tally.caution("Patients with no birth date, or no gender of male or female", place)
                     yield entry, place
                 elif found.kind:
                     tally.skip(f"{found.kind} resources, which are not used", place)

@@ -18,6 +18,10 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_ROWS = 50
 _MAX_LINE = 1_000_000
 _MAX_WORKBOOK_BYTES = 1_000_000_000
+_NAME_THE_ENCODING = (
+    "or name its encoding with --encoding "
+    "(cp949 for Korean Windows, cp1252 for Western, utf-16 for Excel's Unicode text)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,14 +46,15 @@ class Sheet:
         return f"sheet {self.name}, row {row}" if self.name else f"row {row}"
 
 
-def read_sheets(file: OpenFile, layout: Layout, encoding: str = "utf-8") -> Iterator[Sheet]:
+def read_sheets(file: OpenFile, layout: Layout, encoding: str | None = None) -> Iterator[Sheet]:
+    """Without an `encoding` the file is one that the user can name none for, and must be UTF-8."""
     if file.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         yield from _workbook(file, layout)
     else:
         yield _delimited(file, layout, encoding)
 
 
-def _delimited(file: OpenFile, layout: Layout, encoding: str) -> Sheet:
+def _delimited(file: OpenFile, layout: Layout, encoding: str | None) -> Sheet:
     lines = _lines(file, encoding)
     top = list(islice(lines, _HEADER_WITHIN_ROWS))
     if not any(map(clean, top)):
@@ -71,8 +76,8 @@ def _loose_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
         yield number, next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter), [])
 
 
-def _lines(file: OpenFile, encoding: str) -> Iterator[str]:
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+def _lines(file: OpenFile, encoding: str | None) -> Iterator[str]:
+    codec = "utf-8-sig" if encoding is None or codecs.lookup(encoding).name == "utf-8" else encoding
     text = io.TextIOWrapper(file.stream, codec, newline="")
     number = 1
     try:
@@ -86,10 +91,8 @@ def _lines(file: OpenFile, encoding: str) -> Iterator[str]:
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             number += error.object.count(b"\n", 0, error.start)
-        cause = (
-            f"is not {encoding.upper()} text. Save it as UTF-8, or name its encoding with --encoding "
-            "(cp949 for Korean Windows, cp1252 for Western, utf-16 for Excel's Unicode text)"
-        )
+        remedy = _NAME_THE_ENCODING if encoding else "or as xlsx"
+        cause = f"is not {(encoding or 'utf-8').upper()} text. Save it as UTF-8, {remedy}"
         raise RefusedFileError(file.path, cause, f"row {number}") from None
     finally:
         if not file.stream.closed:
@@ -114,6 +117,8 @@ def _workbook(file: OpenFile, layout: Layout) -> Iterator[Sheet]:
     try:
         if file.head.startswith(b"PK"):
             with zipfile.ZipFile(file.stream) as archive:
+                if not {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):
+                    raise RefusedFileError(file.path, "is a zip archive; unpack it, and name the files in it")
                 if sum(member.file_size for member in archive.infolist()) > _MAX_WORKBOOK_BYTES:
                     raise RefusedFileError(file.path, "unpacks to more than 1 GB; save it as CSV")
             file.stream.seek(0)

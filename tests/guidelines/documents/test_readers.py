@@ -153,6 +153,7 @@ REFUSED = {
     "page.xml": ("<html/>", "not an SPL label"),
     "entity.xml": ('<!DOCTYPE d [<!ENTITY a "b">]><document>&a;</document>', "declares entities"),
     "latin.txt": ("Dose\n5 µg".encode("cp1252"), "line 2 is not UTF-8"),
+    "rich.txt": (r"{\rtf1\ansi Dose}", "rich text"),
     "empty.md": (" \n", "empty"),
     "title.md": ("# Only a title", "no text to quote"),
     "a.docx": (b"PK", "must end in one of"),

@@ -4,6 +4,9 @@ import json
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
+from tools.records.fhir.assembly import Assembly
+from tools.records.fhir.reader import Reader
+
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)
 SNOMED = "http://snomed.info/sct"
 _ids = count(1)
@@ -88,3 +91,11 @@ def write_ndjson(path, resources):
 
 def values(record, test="creatinine"):
     return [result.value for result in record.results if result.test == test]
+
+
+def record_from_resources(resources, patient_id, as_of, code_map, *, source, incomplete=()):
+    """The record as it is assembled in memory, for a live server and for prefetch."""
+    assembly = Assembly(Reader(code_map, source), set(incomplete))
+    for each in resources:
+        assembly.add(each)
+    return assembly.record(assembly.patient(patient_id), as_of)

@@ -39,3 +39,16 @@ def test_a_wrong_mapping_is_refused_with_its_row(tmp_path, rows, message):
     path.write_text(f"code,test,unit\n{rows}\n")
     with pytest.raises(RefusedFileError, match=message):
         load_code_map(path)
+
+
+def test_a_mapping_keeps_its_systems_and_units_under_other_headings(tmp_path):
+    path = tmp_path / "codes.csv"
+    path.write_text("Code system,Local code,Test,Units\nurn:lab,C1,creatinine,umol/L\n")
+    assert load_code_map(path).local == {("urn:lab", "C1"): Meaning("creatinine", "umol/L")}
+
+
+def test_a_mapping_in_a_code_page_is_not_sent_to_an_option_that_ignores_it(tmp_path):
+    path = tmp_path / "codes.csv"
+    path.write_bytes("code,test\n크레아,creatinine\n".encode("cp949"))
+    with pytest.raises(RefusedFileError, match=r"row 2: .* Save it as UTF-8, or as xlsx$"):
+        load_code_map(path)

@@ -16,13 +16,13 @@ from tests.tools.records.resources import (
     order,
     patient,
     procedure,
+    record_from_resources,
     resource,
     values,
 )
 from tests.tools.records.servers import Athena, Cerner, Epic, Hapi, Plain, outcome
 from tools.records.codes import CodeMap
 from tools.records.fhir import client
-from tools.records.fhir.assembly import record_from_resources
 from tools.records.fhir_server import FhirServer, SmartCredentials
 from tools.records.files import RefusedFileError
 from tools.records.record import SourceUnavailableError, UnknownPatientError

@@ -16,13 +16,13 @@ from tests.tools.records.resources import (
     order,
     patient,
     procedure,
+    record_from_resources,
     resource,
     values,
     write_ndjson,
 )
 from tools.records.codes import CodeMap, Meaning
 from tools.records.fhir import documents
-from tools.records.fhir.assembly import record_from_resources
 from tools.records.importing import RefusedFileError
 
 pytestmark = pytest.mark.anyio
@@ -135,6 +135,8 @@ def test_the_summary_accounts_for_every_resource(site):
         (json.dumps(patient(birthDate="03/04/1950")).encode(), "line 1: the field birthDate"),
         (b"[" * 100_000, "more than 64 deep"),
         (gzip.compress(LINE * 50, mtime=0)[:-12], "gzip data is damaged"),
+        ((LINE * 2).decode().encode("utf-16"), "is UTF-16"),
+        (rb"{\rtf1 MRN,Test}", "is rich text"),
         (b"<Bundle/>", "is XML"),
         (b"MSH|^~\\&|", "is HL7 v2"),
     ],
@@ -201,3 +203,11 @@ async def test_synthea_patients_are_the_same_from_a_file_and_from_memory(any_sit
             )
             creatinines += len(values(record))
     assert creatinines
+
+
+def test_one_page_of_a_search_and_a_gender_that_is_not_fhirs_are_remarked_on(site):
+    page = bundle(patient(gender="M")) | {"link": [{"relation": "next", "url": "https://ehr.example/2"}]}
+    assert [each.reason for each in site.add(page).cautions] == [
+        "search Bundles that link to a next page; import every page",
+        "Patients with no birth date, or no gender of male or female",
+    ]

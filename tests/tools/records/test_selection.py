@@ -19,11 +19,11 @@ from tests.tools.records.resources import (
     patient,
     potassium,
     procedure,
+    record_from_resources,
     resource,
     values,
 )
 from tools.records.codes import CodeMap
-from tools.records.fhir.assembly import record_from_resources
 from tools.records.record import DialysisEvidence, Medication, UnknownPatientError, UnusableResult
 
 pytestmark = pytest.mark.anyio

@@ -115,13 +115,17 @@ async def test_an_ambiguity_names_its_row_and_the_option_that_settles_it(
         (HEADER + row(who="007,F,1 Jan 20"), "row 2: birth_date has a two-digit year"),
         (HEADER + row(who=",F,1950-01-01"), "row 2: patient_id"),
         (HEADER + row(who="1.23E+11,F,1950-01-01"), "row 2: a spreadsheet has rounded"),
+        (HEADER + row(who="7.0,F,1950-01-01"), "row 2: a spreadsheet has rounded"),
+        (HEADER + row(who="NULL,F,1950-01-01"), "row 2: patient_id is empty"),
+        (HEADER + row(at="30:00.0"), "row 2: collected_at has a time but no date"),
+        (b"PK\x03\x04" + b"PK\x05\x06".ljust(22, b"\0"), "is a zip archive"),
         (HEADER + row("Mar-23"), "row 2: a spreadsheet has made a date"),
         (HEADER + row(who="007,1,1950-01-01"), "row 2: sex must be"),
         (HEADER + row(status="perhaps"), "row 2: status must be"),
         (HEADER + row() + row(who="007,M,1950-01-01"), "row 3: .*another sex or birth date than row 2"),
         ("PK\x03\x04 and no more", "is not a workbook"),
     ],
-    ids=lambda text: text[-24:],
+    ids=lambda text: str(text)[-24:],
 )
 def test_a_faulty_table_is_refused_with_its_row(site, content, message):
     with pytest.raises(RefusedFileError, match=message):

@@ -1,11 +1,10 @@
 """Builds a patient's record from resources in memory: a server's pages or an EHR's prefetch."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from tools.records.codes import CodeMap
 from tools.records.facts import Measurement, Note
 from tools.records.fhir.bundles import BY_NUMBER, Found, unpack
 from tools.records.fhir.entries import Entry
@@ -29,25 +28,6 @@ PARTS: Mapping[str, Part] = {
 # The numbers are Epic's: 4101 for no results, 4119 for a list that may be short, 59204 for one withheld.
 _HARMLESS = frozenset({"4101"})
 _WITHHELD = frozenset({"4119", "59204", "suppressed", "incomplete", "too-costly", "forbidden"})
-
-
-def record_from_resources(
-    resources: Iterable[Json],
-    patient_id: str,
-    as_of: datetime,
-    code_map: CodeMap,
-    *,
-    source: str,
-    incomplete: Iterable[Part] = (),
-) -> PatientRecord:
-    """Takes resources and Bundles, the Patient among them, and leaves out other patients' resources.
-
-    A resource that cannot be read makes its part incomplete.
-    """
-    assembly = Assembly(Reader(code_map, source), set(incomplete))
-    for resource in resources:
-        assembly.add(resource)
-    return assembly.record(assembly.patient(patient_id), as_of)
 
 
 def withholds(resource: Json) -> bool:

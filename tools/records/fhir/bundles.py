@@ -62,6 +62,13 @@ def unpack(document: object, place: str = "") -> Iterator[Found]:
         yield from _entries(entries, place)
 
 
+def has_next_page(document: object) -> bool:
+    links = document.get("link") if isinstance(document, Mapping) else None
+    return isinstance(links, list) and any(
+        isinstance(link, Mapping) and link.get("relation") == "next" for link in links
+    )
+
+
 def _entries(entries: list[Json], place: str) -> Iterator[Found]:
     neighbours: dict[str, Found] = {}
     members = []

@@ -1,5 +1,6 @@
 """Reads JSON and NDJSON files, within the limits on size and depth."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -83,6 +84,8 @@ def _whole(file: OpenFile) -> Any:
     try:
         return parse_json(file.stream.read(MAX_DOCUMENT_BYTES + 1))
     except JsonError as error:
+        if file.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise RefusedFileError(file.path, "is UTF-16, as PowerShell writes; save it as UTF-8") from None
         raise _refusal(file, error, error.line) from None
 
 

@@ -22,6 +22,8 @@ _DATE_PARTS = re.compile(
 )
 _NUMERIC_DATE = re.compile(r"\s*(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")
 _COMPACT = re.compile(r"(\d{8})(\d{4}(?:\d\d)?)")
+# Excel shows a time that has fractions of a second as 30:00.0, and saves only that.
+_CLOCK_ALONE = re.compile(r"\d\d?:[\d:.,]+(?:\s*[ap]m)?")
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
@@ -74,6 +76,8 @@ def _moment(text: str, order: Callable[[], DateOrder | None], born_by: date | No
     if _SERIAL.fullmatch(text):
         seconds = round(float(text.replace(",", ".")) * 86_400)
         return datetime.combine(_SPREADSHEET_EPOCH, datetime.min.time()) + timedelta(seconds=seconds)
+    if _CLOCK_ALONE.fullmatch(text):
+        raise CellError("has a time but no date; format the column as a date, and save it again")
     clock = _TIME.search(text)
     day = _day(text[: clock.start()] if clock else text, order, born_by)
     return datetime.fromisoformat(f"{day}T{_clock(clock) if clock else '00:00'}")

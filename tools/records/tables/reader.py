@@ -40,7 +40,9 @@ _MANGLED_CODES = frozenset(
     for code in definition.loinc
     if len(code) == len("2823-3")
 )
-_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+|\d+\.0", re.IGNORECASE)
+# What databases, R and pandas write for an empty cell.
+_NULLS = frozenset({"NULL", "null", "(null)", "\\N", "NaN", "nan", "N/A", "#N/A"})
 _AS_TEXT = re.compile(r"""="(.*)"|'(.*)""")
 _LONGEST_ID = 200
 _REMEMBERED = 50_000
@@ -222,9 +224,13 @@ class _SheetReader:
             raise _RowError(f"{column} {error}") from None
 
     def _meet(self, who: tuple[str, ...], at: int, place: str) -> Subject:
-        patient_id, sex, birth_date, name, given, family = map(_unwrapped, who)
-        if not patient_id or len(patient_id) > _LONGEST_ID:
-            raise _RowError(f"patient_id must have between 1 and {_LONGEST_ID} characters")
+        patient_id, sex, birth_date, name, given, family = (
+            "" if cell in _NULLS else cell for cell in map(_unwrapped, who)
+        )
+        if not patient_id:
+            raise _RowError("patient_id is empty; each row needs its own, so fill in any merged cells")
+        if len(patient_id) > _LONGEST_ID:
+            raise _RowError(f"patient_id is over {_LONGEST_ID} characters long")
         if _ROUNDED_ID.fullmatch(patient_id):
             raise _RowError("a spreadsheet has rounded patient_id to a number; format the column as text")
         if folded(sex) not in _SEXES:
