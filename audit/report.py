@@ -30,6 +30,8 @@ class Access:
     actor: str
     address: str | None
     run: str | None
+    # For the start of a run: how it came in, which tells a question from a reviewer's fork.
+    channel: str | None
     # A reveal's reason, or an export's purpose.
     reason: str | None
     # For an export: who received it, its format, and how many of this patient's events it held.
@@ -69,6 +71,7 @@ def _access(event: Event, count: int | None = None) -> Access:
         event.actor,
         body.get("address"),
         event.run,
+        next(iter(event.labels.get("channel", ())), None),
         body.get("purpose") or body.get("reason"),
         body.get("recipient"),
         next(iter(event.labels.get("format", ())), None),

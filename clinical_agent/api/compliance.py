@@ -14,6 +14,7 @@ from clinical_agent.api.bodies import example
 from clinical_agent.api.problems import documented
 from clinical_agent.labels import RunStatus
 from clinical_agent.moment import read_period
+from clinical_agent.review.disclosures import refuse_empty_filters
 
 router = APIRouter(tags=["Compliance"])
 
@@ -58,7 +59,8 @@ class Checkpoint(BaseModel):
 )
 async def export(body: ExportOrder, caller: Compliance, request: Request) -> StreamingResponse:
     """Stream part of the log. The export is logged before its first byte."""
-    filter = ExportFilter(*read_period(body.since, body.until), user=body.user or None, outcome=body.outcome)
+    refuse_empty_filters(body.since, body.until, body.patient_id, body.user)
+    filter = ExportFilter(*read_period(body.since, body.until), user=body.user, outcome=body.outcome)
     disclosures = app_of(request).disclosures
     return download(
         await disclosures.export(caller, body.format, body.purpose, body.recipient, filter, body.patient_id)

@@ -81,6 +81,8 @@ def install(api: FastAPI) -> None:
 def _invalid(error: Mapping[str, Any]) -> str:
     if error["type"] == "json_invalid":
         return f"The body is not valid JSON at character {error['loc'][-1]}."
+    if tuple(error["loc"]) == ("body",) and error["type"] in ("missing", "model_attributes_type"):
+        return "The body must be a JSON object, sent with `Content-Type: application/json`."
     if error["type"] == "extra_forbidden":
         return "The request has a field that this route does not take."
     if error["type"].startswith("union_tag"):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from clinical_agent.cli.context import open_app, operator, progress_bar, show
-from clinical_agent.errors import BadRequestError, RefusedError
+from clinical_agent.errors import RefusedError
 from clinical_agent.labels import RunStatus
 from clinical_agent.moment import read_period
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601, in UTC unless it says otherwise.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="A date includes that day.")]
 _PATIENT = typer.Option(metavar="ID", help="Patient id or medical record number.")
+_CHANNELS = {"fork": "a reviewer's experiment and not advice", "hook": "through CDS Hooks"}
 _ACTS = {
     "run.started": "asked",
     "trace.read": "read",
@@ -44,10 +45,9 @@ def export(
     from audit.exports.export import Export, ExportFormat
     from audit.exports.selection import ExportFilter
     from audit.files import write_whole
+    from clinical_agent.review.disclosures import refuse_empty_filters
 
-    # An unset shell variable must not widen an export to everyone.
-    if any(value is not None and not value.strip() for value in (since, until, patient, user)):
-        raise BadRequestError("A filter is empty. Leave it out to export without it.")
+    refuse_empty_filters(since, until, patient, user)
     if not output.parent.is_dir() or (output.exists() and not output.is_file()):
         raise RefusedError(f"{output} must be an ordinary file in a folder that exists.")
     filter = ExportFilter(*read_period(since, until), user=user, outcome=outcome)
@@ -91,10 +91,12 @@ def report(
 
 
 def _describe(access: "Access") -> str:
-    line = f"{access.time:%Y-%m-%d %H:%M:%S}Z  {_ACTS.get(access.kind, access.kind):<9} {access.actor}"
+    act = "forked" if access.channel == "fork" else _ACTS.get(access.kind, access.kind)
+    line = f"{access.time:%Y-%m-%d %H:%M:%S}Z  {act:<9} {access.actor}"
     details = [
         access.address and f"from {access.address}",
         access.run and f"run {access.run}",
+        access.channel and _CHANNELS.get(access.channel),
         access.format and f"{access.events} events as {access.format} to {access.recipient or '(erased)'}",
         access.reason and f"for: {access.reason}",
     ]

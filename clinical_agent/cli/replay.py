@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clinical_agent.cli.context import open_app, operator, show
+from clinical_agent.cli.context import open_app, operator, progress_bar, show
 from clinical_agent.errors import BadRequestError, ConflictError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def replay(
 async def _replay(run_id: str | None, current_rules: bool, reveal: str | None) -> int:
     caller = operator("compliance")
     async with open_app() as app:
-        if run_id:
+        if run_id is not None:
             replay = await app.reruns.replay(caller, run_id, current_rules=current_rules)
             changed, counts = ([], Counter(same=1)) if replay.same else ([replay], Counter())
         else:
@@ -54,26 +54,22 @@ async def _replay(run_id: str | None, current_rules: bool, reveal: str | None) -
 
 
 async def _replay_all(app: "App", current_rules: bool) -> tuple[list["Replay"], Counter[str]]:
-    from rich.console import Console
-    from rich.progress import track
-
     from audit.events import Entry
 
     caller, changed, counts = operator("compliance"), [], Counter[str]()
     body = {"address": caller.address, "current_rules": current_rules, "runs": (total := app.reader.count())}
     await app.log.append(Entry("replay", body), actor=caller.actor)
-    console = Console(stderr=True)
-    for summary in track(
-        app.reader.iter_runs(), "Replaying", total, console=console, disable=not console.is_terminal
-    ):
-        run = await app.traces.load(summary.id)
-        if current_rules and run.is_fork:
-            continue
-        try:
-            replay = await app.reruns.compare(caller, run, current_rules=current_rules)
-        except ConflictError:
-            counts["skipped"] += 1
-            continue
-        counts["same"] += replay.same
-        changed += [] if replay.same else [replay]
+    with progress_bar("Replaying") as progress:
+        for done, summary in enumerate(app.reader.iter_runs()):
+            progress(done, total)
+            run = await app.traces.load(summary.id)
+            if current_rules and run.is_fork:
+                continue
+            try:
+                replay = await app.reruns.compare(caller, run, current_rules=current_rules)
+            except ConflictError:
+                counts["skipped"] += 1
+                continue
+            counts["same"] += replay.same
+            changed += [] if replay.same else [replay]
     return changed, counts

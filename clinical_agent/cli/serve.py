@@ -11,11 +11,12 @@ import typer
 
 from clinical_agent import logs
 from clinical_agent.cli.context import open_app
+from clinical_agent.errors import SetupError
 
 _BACKLOG = 4096
 _KEEP_ALIVE_S = 75
 _GRACE_S = 10
-_LOOPBACK = {"127.0.0.1": socket.AF_INET, "localhost": socket.AF_INET, "::1": socket.AF_INET6}
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def serve(
@@ -33,11 +34,13 @@ def serve(
         _serve_demo(host, port, workers)
         return
     logs.configure()
+    with _bound(host, port) as probe:
+        port, address = probe.getsockname()[1], _address(host, probe)
     with open_app() as app:
         # Done once here, so that a wrong setting is one clear message and workers do not race to set up.
-        _ = app.service, app.identity_provider
-    typer.echo(f"Serving on http://{host}:{port}", err=True)
-    with _shared_metrics(workers):
+        _ = app.service, app.identity_provider, app.cds_services, app.ehr_tokens
+    typer.echo(f"Serving on {address}", err=True)
+    with _shared_metrics(workers), _failing_with_status_1():
         uvicorn.run(
             "clinical_agent.api.server:create_worker",
             factory=True,
@@ -63,14 +66,43 @@ def _serve_demo(host: str, port: int, workers: int) -> None:
     from clinical_agent.demo.server import demo_service
 
     # Bound first, so that the links name the real port and work as soon as they are printed.
-    with socket.create_server((host, port), family=_LOOPBACK[host]) as listener:
+    with _bound(host, port) as listener:
+        listener.listen()
         api, links = demo_service()
-        address = f"http://{'[::1]' if host == '::1' else host}:{listener.getsockname()[1]}"
+        address = _address(host, listener)
         typer.echo(f"Serving the demo on {address}. These links sign you in until it stops:", err=True)
         for role, path in links.items():
             typer.echo(f"{role:<11}{address}{path}")
         config = uvicorn.Config(api, log_config=None, access_log=False, server_header=False)
         uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _bound(host: str, port: int) -> Iterator[socket.socket]:
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
+        # On Windows the same option would let a second server take a port that is in use.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+        try:
+            listener.bind((host, port))
+        except OSError as error:
+            raise SetupError(
+                f"Cannot listen on {host} port {port}: {error.strerror}. Change --host or --port."
+            ) from None
+        yield listener
+
+
+def _address(host: str, listener: socket.socket) -> str:
+    name = f"[{host}]" if listener.family == socket.AF_INET6 else host
+    return f"http://{name}:{listener.getsockname()[1]}"
+
+
+@contextmanager
+def _failing_with_status_1() -> Iterator[None]:
+    """Uvicorn logs why it could not start, and exits with a status of its own."""
+    try:
+        yield
+    except SystemExit as stop:
+        raise typer.Exit(1 if stop.code else 0) from None
 
 
 @contextmanager

@@ -73,7 +73,8 @@ def _verify_log(checkpoint_files: list[Path]) -> None:
 
 def _is_bundle(file: Path) -> bool:
     with file.open("rb") as opened:
-        return b"audit-bundle/" in opened.read(64)
+        # Also one that was saved as UTF-16, so that it fails as a changed bundle.
+        return b"audit-bundle/" in opened.read(128).replace(b"\0", b"")
 
 
 def _verify_bundle(file: Path, key: Path | None) -> None:

@@ -24,6 +24,8 @@ def choices(app: App) -> Iterator[Finding]:
     yield from writable(settings.home)
     if settings.allow_erasure:
         yield Finding("warning", "Erasure is on.", f"Set {ENV_PREFIX}ALLOW_ERASURE only for `audit erase`.")
+    if settings.public_url and not settings.public_url.startswith(("https://", "http://")):
+        yield Finding("fault", f"{ENV_PREFIX}PUBLIC_URL is not a whole address.", "Begin it with https://.")
     for name, address in (("MODEL_URL", settings.model_url), ("FHIR_URL", settings.fhir_url)):
         if address and address.startswith("http://") and not is_secure(address):
             yield Finding("warning", f"{ENV_PREFIX}{name} is not encrypted.", "Use an https address.")

@@ -40,7 +40,7 @@ class Traces:
 
     async def read(self, caller: Caller, run_id: str) -> Trace:
         run = await self.load(run_id)
-        is_own = "clinician" in caller.roles and caller.asked(run.summary.actor) and not run.is_fork
+        is_own = "clinician" in caller.roles and is_asker(caller, run.summary.actor) and not run.is_fork
         if not is_own and not caller.roles & _AUDITORS:
             await self.forbid(caller, run, "not_own_run", "A clinician may read only their own runs.")
         await self.note(caller, run, Entry(TRACE_READ, {"address": caller.address, "restored": is_own}))
@@ -140,6 +140,12 @@ class Traces:
         return restored(
             run.answer, run.sealed_question(self.keyring).as_of, run.sealed_record(self.keyring), contact
         )
+
+
+def is_asker(caller: Caller, actor: str) -> bool:
+    """A person also owns the runs that an application made in exactly their name."""
+    is_named = not caller.is_application and actor.startswith(f"{caller.name} ")
+    return caller.asked(actor) or (is_named and caller.is_same_person(actor))
 
 
 def _shown(event: Event) -> TraceEvent:

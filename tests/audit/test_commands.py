@@ -52,6 +52,8 @@ def test_a_bundle_verifies_on_a_machine_with_no_log(tmp_path, monkeypatch):
     assert (status, "12 events" in output, "user kim" in output) == (0, True, True)
     assert not (tmp_path / "none").exists()
     assert audit("verify", FORMAT_1 / "bundle.ndjson")[0] == 2
+    (tmp_path / "saved").write_text((FORMAT_1 / "bundle.ndjson").read_text("utf-8"), "utf-16")
+    assert "encoding" in audit("verify", tmp_path / "saved", "--key", FORMAT_1 / "public-keys.txt")[1]
 
 
 def test_an_export_verifies_after_a_key_rotation_and_shows_in_the_report(home, tmp_path):

@@ -70,7 +70,9 @@ def test_a_working_site_is_sound_and_its_log_is_left_alone(command, home, either
     [
         ({"modle_api_key": "s3cret"}, "settings", "Rename it CLINICAL_AGENT_MODEL_API_KEY"),
         ({"max_steps": "s3cret"}, "settings", "CLINICAL_AGENT_MAX_STEPS"),
-        ({"cds_issuers": "s3cret"}, "settings", "cds_issuers"),
+        ({"cds_issuers": "s3cret"}, "settings", "CDS_ISSUERS must be a JSON object"),
+        ({"public_url": "kidney.example.org"}, "settings", "PUBLIC_URL"),
+        ({"cds_issuers": '{"https://ehr.example": "absent.json"}'}, "CDS Hooks", "not a readable JWKS"),
         ({"audit_url": "s3cret"}, "audit database", "cannot be read"),
         ({"site_url": "sqlite:////no/such/folder/site.db"}, "site database", "does not exist"),
         ({"rules_dir": "/no/such/folder"}, "rules", "RULES_DIR"),
@@ -177,3 +179,8 @@ def test_the_fhir_server(faults, replies, said):
         server.stop()
     assert list(found) == (["record source"] if said else [])
     assert said in found.get("record source", "")
+
+
+def test_a_rule_that_an_editor_saved_as_text_is_named(faults, tmp_path):
+    (tmp_path / "metformin.toml.txt").touch()
+    assert "metformin.toml.txt is not read" in faults(rules_dir=tmp_path)["rules"]

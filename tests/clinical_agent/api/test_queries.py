@@ -102,3 +102,9 @@ async def test_each_key_has_its_own_rate_limit(door):
     assert [reply.status_code for reply in replies] == [200, 200, 429]
     assert int(replies[-1].headers["retry-after"]) > 0
     assert (await door.colleague.get("/v1/runs")).status_code == 200
+
+
+async def test_json_sent_as_curl_sends_a_form_is_told_the_header_that_it_lacks(door):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    reply = await door.doctor.post("/v1/queries", content='{"question": "metformin?"}', headers=form)
+    assert (reply.status_code, "Content-Type: application/json" in reply.text) == (422, True)

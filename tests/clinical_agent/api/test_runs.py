@@ -149,3 +149,17 @@ async def test_an_export_is_logged_and_shows_in_the_patients_report(door):
     assert "Arthur" not in report[-1]["reason"]
     state = (await door.officer.get("/v1/audit/checkpoint")).json()
     assert state["checkpoint"].startswith(f"{state['origin']}\n{state['size']}\n")
+
+
+@pytest.mark.parametrize(
+    ("route", "fields", "cause"),
+    [
+        ("exports", {"patient_id": ""}, "A filter is empty"),
+        ("exports", {"user": " "}, "A filter is empty"),
+        ("reports", {"patient_id": "demo-01", "since": "2026-02-01", "until": "2026-01-01"}, "period"),
+    ],
+)
+async def test_a_slip_neither_widens_an_export_nor_empties_a_report(door, route, fields, cause):
+    order = {"format": "csv", "purpose": "Audit", "recipient": "Inspectorate"} if route == "exports" else {}
+    reply = await door.officer.post(f"/v1/{route}", json=order | fields)
+    assert (reply.status_code, cause in reply.text) == (422, True)

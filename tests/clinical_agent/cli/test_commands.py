@@ -2,9 +2,15 @@
 
 import json
 import re
+import socket
+from importlib.metadata import version
 
 import pytest
+from typer.testing import CliRunner
 
+from clinical_agent import logs
+from clinical_agent.cli.failures import explain
+from clinical_agent.cli.main import cli
 from tests.guidelines.test_rulebook import SITE_RULE, site
 from tests.serving import Site
 
@@ -67,3 +73,17 @@ def test_mask_gives_one_line_for_each_line(tmp_path):
     lines = "mr okonkwo, call 617-555-0142\r\n\nmetformin 500 mg\n박지영님 010-1234-5678"
     masked = Site(tmp_path / "home").run("mask", stdin=lines).stdout
     assert re.sub(r"\[[A-Z_]+_1\]", "#", masked) == "mr #, call #\n\nmetformin 500 mg\n#님 #\n"
+
+
+def test_the_version_is_printed_alone():
+    assert CliRunner().invoke(cli, ["--version"]).output == f"{version('clinical-agent')}\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--demo"]])
+def test_a_port_in_use_is_a_failure_and_nothing_claims_to_serve(tmp_path, monkeypatch, options):
+    monkeypatch.setattr(logs, "configure", lambda: None)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        arguments = ["serve", "--port", str(taken.getsockname()[1]), *options]
+        done = CliRunner().invoke(cli, arguments, env={"CLINICAL_AGENT_HOME": str(tmp_path)})
+    message, status = explain(done.exception)
+    assert (status, "--port" in message, done.output) == (1, True, "")

@@ -111,3 +111,16 @@ async def test_a_patient_as_the_user_is_refused_and_not_named_in_the_log(hospita
 async def test_a_call_that_is_cut_short_is_an_error_and_not_an_empty_list(open_hospital):
     site = await open_hospital(max_steps=1)
     assert (await site.post(request(prefetch(chart(SEVERE)), draft("metformin")))).status_code == 503
+
+
+async def test_a_patient_known_only_from_prefetch_can_be_reported_on(hospital):
+    await hospital.sign(chart(SEVERE), draft("metformin"))
+    officer = hospital.key("privacy", "compliance")
+
+    async def report(key):
+        return await hospital.http.post("/v1/reports", json={"patient_id": key}, headers=officer)
+
+    assert "Patient/ID" in (await report("p1")).json()["detail"]
+    assert (await report("Patient/nobody")).status_code == 404
+    last = (await report("Patient/p1")).json()[-1]
+    assert (last["run"], last["channel"]) == (hospital.last_run().id, "hook")

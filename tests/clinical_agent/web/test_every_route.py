@@ -10,7 +10,9 @@ ANY_ROLE, AUDITORS = set(ROLES), REVIEWER | COMPLIANCE
 # What anybody gets, with or without a role.
 OPEN = {
     "GET /healthz": 200,
+    "HEAD /healthz": 200,
     "GET /readyz": 200,
+    "HEAD /readyz": 200,
     "GET /metrics": 200,  # From loopback.
     "GET /cds-services": 200,
     "GET /openapi.json": 200,

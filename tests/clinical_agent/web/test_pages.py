@@ -251,3 +251,29 @@ def test_only_a_web_address_becomes_a_link():
         None,
         "https://a.test",
     ]
+
+
+def test_an_alert_reaches_the_person_for_whom_an_application_asked(site, reviewer):
+    application = {"Authorization": f"Bearer {site.key('portal', 'clinician', is_application=True)}"}
+    asking = {"question": "Start metformin?", "patient_id": "demo-01", "on_behalf_of": "dr kim"}
+    run = site.stranger().post("/v1/queries", json=asking, headers=application).json()["run_id"]
+    reviewer.submit(f"/runs/{run}/reviews", verdict="unsafe", note="Old weight")
+    for name in ("dr", "DR KIM"):
+        other = site.person(name, "clinician")
+        assert "Old weight" not in other.read("/answers")
+        assert other.get(f"/answers/{run}").status_code == 403
+    person = site.person("dr kim", "clinician")
+    assert "Old weight" in person.read("/answers")
+    assert "Acknowledge" in person.read(f"/answers/{run}")
+    person.submit(f"/answers/{run}/acknowledgement")
+    assert "Old weight" not in person.read("/answers")
+
+
+def test_the_patient_report_tells_a_fork_from_a_question(site, doctor):
+    run = doctor.ask("Start metformin?", "demo-05")
+    edit = {"step": 1, "action": {"tool": "lab_lookup", "tests": ["creatinine"]}}
+    key = {"Authorization": f"Bearer {site.key('forker', 'reviewer')}"}
+    site.stranger().post(f"/v1/runs/{run}/forks", json=edit, headers=key).raise_for_status()
+    report = text_of(site.person("officer", "compliance").submit("/report", patient="demo-05"))
+    assert "Run started dr-a" in report
+    assert "Fork started forker" in report
