@@ -22,7 +22,7 @@ _SEX_AFTER = Regex(r"[ /]?[mf](?![a-z0-9/²])|/[남여]|[ /-]?(?:man|woman|male|
 _LINK = r"(?: is| was|'s)(?: now| nearly| almost| about| already)?"
 _PERSON = r"patient|pt|resident|lady|gentleman|(?:grand)?(?:mother|father)|grand[mp]a|m[ou]m|dad|wife|husband"
 _AGE_BEFORE = Regex(
-    rf"(?:\baged?(?: is| of)?|\b(?:s?he|who|{_PERSON}){_LINK}|\bturn(?:ed|s|ing)"
+    rf"(?:\baged?(?: is| of)?|\b(?:s?he|who|{_PERSON})(?:{_LINK}| will be)|\bturn(?:ed|s|ing)|\bwill turn"
     r"|나이[는가]?|연령[은이]?|(?<![a-z0-9°])(?:[mf남여]|male|female|man|woman)[/,]?)[ :=]{0,3}$"
 )
 # Vital signs, a temperature in Fahrenheit among them, and technetium-99m.

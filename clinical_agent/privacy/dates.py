@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from clinical_agent.privacy.medicine import UNIT, is_quantity
 from clinical_agent.privacy.passage import Passage
 from clinical_agent.privacy.text import Regex, Span
-from clinical_agent.privacy.vocabulary import ENGLISH
+from clinical_agent.privacy.vocabulary import ENGLISH, Sort
 
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _YEAR = r"(?:19|20)\d\d"
@@ -51,9 +51,37 @@ _NUMERIC = Regex(
     rf"|[0-3]?\d ?([./-]) ?[0-3]?\d ?\2 ?{_YEAR}|\d\d?([./-])[0-3]?\d\3\d\d"
     rf"|(?:0?[1-9]|1[0-2])[/-]{_YEAR}|{_YEAR}[/.-](?:0[1-9]|1[0-2]))(?!\d|[/-]\d)"
 )
-_DAY_AND_MONTH = Regex(rf"(?<![\w./-])({_DAY})/({_DAY})(?![a-z0-9/]|\.\d)")
+# With spaces, or with a month in Roman numerals or in another language.
+_OTHER_FORMS = Regex(
+    rf"(?<![\d.])(?:[0-3]\d [0-3]\d {_YEAR}|{_DAY}([./-])(?:i[vx]|[vx]?i{{1,3}}|[vx])\1(?:{_YEAR}|\d\d)"
+    rf"|{_DAY}\.? (?:de )?(?:{'|'.join(sorted(ENGLISH['foreign months']))}) (?:del? )?{_YEAR})(?!\d)"
+)
+_IN_CHINESE = Regex(rf"(?<!\d)(?:(?:{_YEAR}年)?\d\d?月\d\d?[日号]|{_YEAR}年\d\d?月)")
+_JOINED_DIGITS = Regex(r"[./-] ?\d")
+_DAY_AND_MONTH = Regex(
+    rf"(?<![a-z0-9_./-])({_DAY})([./-])({_DAY})(?P<until>(?<=/\d)-{_DAY}/{_DAY}|(?<=/\d\d)-{_DAY}/{_DAY})?"
+    r"(?![a-z0-9/]|[.-]\d)"
+)
+_DATE_LABEL = Regex(
+    r"(?:\b(?:date|dos|dob|lmp|edd|birthday|bday)|날짜|생일|[원술]일)(?: is| was|[은는])?[ :]{1,3}$"
+)
+_EVENT = Regex(
+    r"\b(?:surgery|procedure|appt|appointment|visit|admit|admission|discharge|d/c'?d|fell|died|started|stopped"
+    r"|held|last dose|scheduled|booked|planned)(?: for| is| was)?[ :]{1,3}$"
+)
+_KOREAN_EVENT = Regex(r"(?:에|부터|까지)? ?(?:입원|퇴원|내원|수술|시술|외래)")
+_SCORE_BEFORE = Regex(
+    r"\b(?:scored?|scale|gcs|mmse|moca|slums|bims|phq|gad|nihss|braden|epworth|ess|nodes?|cores?|joints?|swollen"
+    r"|tender|[eib]i?pap|peep|ra|pa|vision|acuity|va)\d{0,2}\b"
+    r"[^,.;]{0,12}$"
+)
+_COUNT_AFTER = Regex(
+    r" (?:ago|pain|points?|positive|(?:lymph )?nodes|cores|joints|limbs|bottles|cultures|criteria|of)\b"
+)
+# Strengths, and the totals of the usual scores.
+_DENOMINATORS = (15, 20, 24, 25, 30)
 _BIRTH = Regex(
-    rf"\b(?:born(?: in| on)?|dob|yob|birth year|(?:year|date) of birth)[ :]{{1,3}}"
+    rf"\b(?:born(?: in| on)?|(?<![a-z] )b\.|dob|yob|birth year|(?:year|date) of birth)[ :]{{1,3}}"
     rf"(\d\d? \d\d? \d{{2,4}}|{_YEAR}(?: \d\d? \d\d?)?)(?![\d./-]\d|\d)"
 )
 
@@ -67,14 +95,20 @@ def find_dates(passage: Passage) -> Iterator[Span]:
         yield from (Span(*found.span(), "DATE") for found in _NAMED_DAY.finditer(view) if _unless_unit(found))
     if passage.digits and " the " in view:
         yield from _DAY_ALONE.spans(view, "DATE", group=1)
-    if passage.digits >= 2 and "/" in view:
-        yield from (
-            Span(*found.span(), "DATE") for found in _DAY_AND_MONTH.finditer(view) if _is_short_date(found)
-        )
-    if passage.digits >= 4:
+    if "月" in view:
+        yield from _IN_CHINESE.spans(view, "DATE")
+    joined = passage.digits >= 2 and _JOINED_DIGITS.search(view)
+    if joined:
+        for found in _DAY_AND_MONTH.finditer(view):
+            if _is_short_date(passage, found):
+                yield Span(*found.span(), "DATE")
+    if joined and passage.digits >= 4:
         yield from (
             Span(*found.span(), "DATE") for found in _NUMERIC.finditer(view) if _is_numeric_date(found)
         )
+    if passage.digits >= 4:
+        yield from _OTHER_FORMS.spans(view, "DATE")
+    if passage.digits >= 4 and not passage.keys.isdisjoint(("b", "birth", "born", "dob", "yob")):
         yield from _BIRTH.spans(view, "DATE", group=1)
 
 
@@ -83,7 +117,8 @@ def _around_month(passage: Passage, month: re.Match[str]) -> Span | None:
     day_after = _unless_unit(_DAY_AFTER.match(view, end))
     year = _unless_unit(_YEAR_AFTER.match(view, day_after.end() if day_after else end))
     day_before = _DAY_BEFORE.search(view, max(0, start - 24), start)
-    if day_before and not year and is_quantity(view, *day_before.span()):
+    timed = day_before and _EVENT.search(view, max(0, day_before.start() - 20), day_before.start())
+    if day_before and not (year or timed) and is_quantity(view, *day_before.span()):
         day_before = None  # "eGFR 30 may he take it?"
     elif day_before and day_after and year and not day_before["ordinal"]:
         day_before = None  # "eGFR 28 March 3, 2024"
@@ -117,15 +152,52 @@ def _is_numeric_date(found: re.Match[str]) -> bool:
     return has_month and not UNIT.match(found.string, found.end())
 
 
-def _is_short_date(found: re.Match[str]) -> bool:
+def is_a_ratio(passage: Passage, start: int, end: int) -> bool:
+    """Whether the neighbours of a pair such as "5/20" make it a strength, a score or a count."""
+    view = passage.view
+    if UNIT.match(view, end) or _COUNT_AFTER.match(view, end):
+        return True
+    if view.endswith(("/20", "/25"), start, end) and view[start] != "0":
+        beside = passage.between(start - 24, start)[-1:] + passage.between(end, end + 2)
+        if any(word.sort is Sort.DRUG for word in beside):
+            return True
+    cue = _CUE.search(view, max(0, start - 14), start)
+    return not cue and _SCORE_BEFORE.search(view, max(0, start - 24), start) is not None
+
+
+def _is_short_date(passage: Passage, found: re.Match[str]) -> bool:
     """A day and a month look like a strength or a score ("5/20", "7/10"), so they need some other sign."""
     view, (start, end) = found.string, found.span()
-    if min(int(found[1]), int(found[2])) > 12 or UNIT.match(view, end) or view.startswith(" pain", end):
+    first, second, reach = int(found[1]), int(found[3]), max(0, start - 20)
+    if min(first, second) > 12 or UNIT.match(view, end):
         return False
-    if found[1].startswith("0") or found[2].startswith("0"):
+    if _DATE_LABEL.search(view, reach, start):
         return True
-    cue = _CUE.search(view, max(0, start - 14), start)
+    if found[2] != "/":
+        # "INR 3.15 입원" is a value and "5-10" a range, so this counts only where it opens the text.
+        return (
+            start == 0
+            and found[2] == "."
+            and len(found[3]) == 2
+            and _KOREAN_EVENT.match(view, end) is not None
+        )
+    if is_a_ratio(passage, start, end):
+        return False
+    if found[1].startswith("0") or found[3].startswith("0"):
+        return True
+    fraction = first < second < 5
+    if _KOREAN_EVENT.match(view, end):
+        return not fraction
+    cue = _CUE.search(view, reach, start)
+    if found[0] == "2/2" and view[end : end + 1] == " " and not (cue and cue["day"] == "on"):
+        return False  # "secondary to"
     if cue and cue["day"]:
         return True
+    if found["until"]:
+        return found[3] != found[0].rpartition("/")[2]  # "3/10-5/10" is a range of scores
+    if _EVENT.search(view, reach, start):
+        return second != 10 and not fraction
+    if second > 12 and second not in _DENOMINATORS:
+        return not view.endswith((" for ", " q ", " x "), 0, start)  # "for 2/14" is a duration
     bracketed = view[start - 1 : start] + view[end : end + 1] == "()"
-    return (bracketed or cue is not None) and found[2] != "10"
+    return (bracketed or cue is not None) and second != 10

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import permutations
 
+from clinical_agent.privacy.dates import is_a_ratio
 from clinical_agent.privacy.medicine import (
     LISTED_EPONYMS,
     is_eponym,
@@ -12,9 +13,11 @@ from clinical_agent.privacy.medicine import (
     is_quantity,
     owns_something,
 )
+from clinical_agent.privacy.name_extent import extent
+from clinical_agent.privacy.name_signs import SAID_OF_A_PATIENT, is_initial
 from clinical_agent.privacy.passage import Passage
-from clinical_agent.privacy.people import extent, is_in_a_names_place
-from clinical_agent.privacy.text import Span, fold, is_hangul, squeeze, tidy
+from clinical_agent.privacy.people import is_in_a_names_place
+from clinical_agent.privacy.text import Regex, Span, fold, is_hangul, squeeze, tidy
 from clinical_agent.privacy.vocabulary import ENGLISH, Sort
 from tools.records.record import Patient
 
@@ -25,6 +28,15 @@ _TITLES = ENGLISH["titles"] | ENGLISH["sure titles"] | {"md", "phd", "jr", "sr"}
 _EVERYDAY = (Sort.FUNCTION, Sort.CLINICAL, Sort.GENERAL, Sort.EPONYM)
 _BEFORE_A_PATIENT = ENGLISH["roles"] | ENGLISH["giving"] - {"dose", "dosing"} | {"ask", "tell", "check"}
 _WIDEST_GAP = 3
+_VERBS_LIKE_NAMES = ("will", "may")
+_BEFORE_AN_OBJECT = frozenset(("about", "ask", "for", "give", "is", "start", "switch", "tell", "told"))
+_BEFORE_INITIALS = ENGLISH["roles"] | ENGLISH["auxiliaries"] | {"about", "ask", "for", "is", "tell"}
+_INITIAL_GAPS = (".", ". ", " ", "-")
+_STREET_KINDS = {"street": "st", "avenue": "ave", "road": "rd", "drive": "dr", "lane": "ln", "court": "ct"}
+_STREET_KINDS |= {short: whole for whole, short in _STREET_KINDS.items()}
+_NUMBERS = Regex(r"(?<![\d./-])\d\d?(?:([ ./-])\d\d?\1\d\d?|/\d\d?)(?!\d|[./-]\d)")
+# An earlier year is no guideline's or trial's, and may tell of a great age.
+_FIRST_PLAIN_YEAR = 1950
 
 
 class KnownIdentifiers:
@@ -34,6 +46,7 @@ class KnownIdentifiers:
         self._words: dict[str, str] = {}
         self._squeezed: dict[str, str] = {}
         self._initials: set[str] = set()
+        self._born = patient.birth_date if patient else None
         if patient is None:
             return
         for name in patient.names:
@@ -44,8 +57,13 @@ class KnownIdentifiers:
             self._add_value("ID", number)
         for contact in patient.contacts:
             self._add_value("EMAIL" if "@" in contact else "PHONE", contact)
+            user, at, _ = contact.partition("@")
+            if at and len(user) > 4 and not user.isalpha():
+                self._squeezed.setdefault(squeeze(fold(user)), "EMAIL")
         if patient.birth_date:
             self._squeezed.update(dict.fromkeys(_spellings(patient.birth_date), "DATE"))
+            if patient.birth_date.year < _FIRST_PLAIN_YEAR:
+                self._words[str(patient.birth_date.year)] = "DATE"
 
     def learn(self, kind: str, value: str) -> None:
         """Remember a masked value, so that it is caught again where it has no title or label beside it."""
@@ -60,6 +78,10 @@ class KnownIdentifiers:
             spans += self._find_squeezed(passage, present)
         if not (passage.keys.isdisjoint(self._words) and passage.keys.isdisjoint(self._initials)):
             spans += self._find_words(passage)
+        if self._initials and 1 in map(len, passage.keys):
+            spans += self._find_spaced_initials(passage)
+        if self._born and passage.digits > 1:
+            spans += _find_short_birth_date(passage, self._born)
         return spans
 
     def _add_name(self, name: str) -> None:
@@ -81,6 +103,10 @@ class KnownIdentifiers:
             if len(parts) > 1:
                 letters = "".join(part[0] for part in parts)
                 self._initials |= {letters, letters[0] + letters[-1], letters[-1] + letters[0]}
+                # A double surname, with or without the middle name.
+                self._initials |= {letters[0] + letters[-2:], letters[0] + letters[1:][-2:][0]}
+            elif parts and len(parts[0]) == 3 and is_hangul(parts[0][0]):
+                self._squeezed[parts[0][1:] + parts[0][0]] = "NAME"
 
     def _add_parts(self, parts: list[str]) -> None:
         for part in parts:
@@ -104,6 +130,9 @@ class KnownIdentifiers:
                 continue
             numbers = [word for word in words if word.isdecimal()]
             streets = [" ".join(words[1:])] if len(words) > 2 and words[0].isdecimal() else []
+            if streets and (other := _STREET_KINDS.get(words[-1].rstrip("."))):
+                name = " ".join(words[1:-1])
+                streets += f"{name} {other}", f"{words[0]} {name} {other}", f"{words[0]} {name}"
             for piece in (line, *numbers, *streets):
                 if len(squeezed := squeeze(piece)) > (4 if squeezed.isascii() else 2):
                     self._squeezed[squeezed] = "ADDRESS"
@@ -137,7 +166,8 @@ class KnownIdentifiers:
 
     def _is_meant(self, passage: Passage, value: str, start: int, end: int) -> bool:
         written = passage.view[start:end]
-        if written in self._words or len(written) > len(value) * _WIDEST_GAP:
+        whole = written in self._words and not (written.isalpha() and passage.view[end : end + 1].isdecimal())
+        if whole or len(written) > len(value) * _WIDEST_GAP:
             return False  # a whole word is judged by `_find_words`, with its neighbours
         if len(value) == 2:
             return written == value
@@ -165,6 +195,22 @@ class KnownIdentifiers:
                 first, last = extent(passage, index) if kind == "NAME" else (index, index)
                 yield Span(passage[first].start, passage[last].end, kind)
 
+    def _find_spaced_initials(self, passage: Passage) -> Iterator[Span]:
+        """As in "M.L." and "M L". After a dose or a drug they are shorthand: "10 mg p.o."."""
+        for index, word in enumerate(passage.words):
+            if len(word.key) > 1 or not (word.opens_sentence or passage[index - 1].key in _BEFORE_INITIALS):
+                continue
+            last = index
+            while (
+                last < index + 4
+                and len(passage[last + 1].key) == 1
+                and passage[last + 1].gap in _INITIAL_GAPS
+            ):
+                last += 1
+            letters = "".join(letter.key for letter in passage.words[index : last + 1])
+            if letters in self._initials and len(passage[index - 1].key) != 1 and is_initial(passage, last):
+                yield Span(word.start, passage[last].end, "NAME")
+
     def _means_something_else(self, passage: Passage, index: int) -> bool:
         """A patient named Parkinson, Stone or Will may also have Parkinson's disease or a kidney stone."""
         word = passage[index]
@@ -181,6 +227,10 @@ class KnownIdentifiers:
         if word.sort not in _EVERYDAY or word.possessive or (passage.is_marked(index) and len(word.key) > 2):
             return False
         if word.sort is Sort.FUNCTION:
+            if word.key in _VERBS_LIKE_NAMES and (
+                passage.before(index) in _BEFORE_AN_OBJECT or SAID_OF_A_PATIENT.match(passage.view, word.end)
+            ):
+                return False
             ends_with_it = passage.before(index) == "for" and not passage.after(index)
             return not (ends_with_it or passage.is_marked(index))
         return _is_in_a_phrase(passage, index)
@@ -201,7 +251,7 @@ def _is_in_a_phrase(passage: Passage, index: int) -> bool:
         return False
     if len(passage[index].key) < 3 and passage[index + 1].sort is Sort.NUMBER:
         return True  # "Na 131"
-    if before in ("a", "an", "the", "per", "too", "very"):
+    if before in ("a", "an", "the", "per", "how", "too", "very"):
         return True
     if before and passage[index - 1].sort in (Sort.CLINICAL, Sort.NUMBER):
         return True
@@ -231,6 +281,22 @@ def _stands_alone(view: str, start: int, end: int) -> bool:
 
 def _same_kind(outside: str, inside: str) -> bool:
     return outside.isdecimal() if inside.isdecimal() else outside.isalpha() and not is_hangul(outside)
+
+
+def _find_short_birth_date(passage: Passage, born: date) -> Iterator[Span]:
+    """Forms with too few digits to be compared squeezed: "7 4 52" must not match "pH 7.4, 52"."""
+    year, month, day = born.year % 100, born.month, born.day
+    if str(month) not in passage.view or str(day) not in passage.view:
+        return
+    forms: set[tuple[int, ...]] = {(month, day, year), (day, month, year), (year, month, day)}
+    # "1/2", "4/5" and "7/10" are far more often a fraction or a score.
+    forms.update(
+        pair for pair in ((month, day), (day, month)) if not pair[0] <= pair[1] <= 5 and pair[1] != 10
+    )
+    for found in _NUMBERS.finditer(passage.view):
+        numbers = tuple(map(int, found[0].split(found[1] or "/")))
+        if numbers in forms and not is_a_ratio(passage, *found.span()):
+            yield Span(*found.span(), "DATE")
 
 
 def _spellings(born: date) -> set[str]:

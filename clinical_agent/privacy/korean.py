@@ -14,6 +14,8 @@ _LISTS = word_lists("korean")
 _ROLES = _LISTS["roles"] | _LISTS["labels"] | _LISTS["titles"]
 _NO_NAMES = _LISTS["common"] | _LISTS["words"] | _ROLES
 _NAME_LABELS = ("성명", "이름", "성함", "환자명")
+# Unlike 이 or 한, these are no word by themselves.
+_SURE_SURNAMES = "김박최윤권황송홍류곽"
 
 _TOKEN = Regex("[가-힣]+")
 _PARTICLES = Regex(
@@ -25,6 +27,7 @@ _ROLE_AFTER = Regex(f" ?(?:환자|환아|보호자|고객|의사|{'|'.join(sorte
 _DETAILS_AFTER = Regex(
     r" ?[(,/] ?(?:[남여mf](?:자|성)?[ ,/)]|만 ?\d|\d{1,3} ?[세/]|01\d|\d{6}-|인\)|서명\))|[ |]{1,4}01\d-"
 )
+_AGE_AFTER = Regex(r" \d{1,3} ?[세살](?! ?(?:이상|이하|미만))")
 _WORD_BEFORE = Regex(r"([가-힣]{1,8}?)(?:은|는)?(\)? ?[:|] {0,3}| {1,3}| ?\()$")
 
 # A foreign name is followed by its sound in Korean script: "성명: Ada Obi (아다 오비)".
@@ -35,11 +38,25 @@ _SOUND_OF_A_NAME = Regex(
 )
 
 # A name that is partly struck out still gives the surname and more: 김*수, 윤OO.
-_STRUCK_NAME = Regex(r"(?<![가-힣])[가-힣](?:[o○●*x]{2}(?![a-z])|[o○●*](?!님)[가-힣](?= ?(?:님|씨|환자)))")
+_STRUCK_NAME = Regex(
+    r"(?<![가-힣])[가-힣](?:[o○●*x]{2}(?![a-z])"
+    r"|[o○●*](?!님)[가-힣](?= ?(?:님|씨|환자)|(?! ?[번회정알]|[가-힣]))"
+    r"|[가-힣][o○●*](?= ?(?:님|씨|환자)))"
+)
+_ADDRESSED = r"(?= ?(?:님|씨|환자))"
+_SPACED_NAME = Regex(rf"(?<![가-힣])([가-힣]) ([가-힣]) ?([가-힣]){_ADDRESSED}")
+_SOUNDED_NAME = Regex(
+    rf"(?<![가-힣])(?:{'|'.join(sorted(_LISTS['foreign names']))})(?: [가-힣]{{1,5}}?){{0,2}}?{_ADDRESSED}"
+)
+_RELATIVE = Regex(
+    rf"(?<![가-힣])(?:딸|아들|손자|손녀|동생|남편|아내) ([{''.join(sorted(_LISTS['given syllables']))}]{{2}})"
+    r"(?=[이가는은])"
+)
 
 _DATE = Regex(
     r"(?<![\d.])(?:(?:\d{4}|\d\d) ?년 ?\d\d? ?월(?: ?\d\d? ?일)?"
     r"|\d\d? ?월(?: ?\d\d? ?일)?|(?:\d{4}|\d\d) ?년 ?생|(?<=지난 )\d\d?일(?=에| 내원| 입원| 퇴원))"
+    r"|(?<![가-힣])(?:추석|설날|성탄절|크리스마스(?! ?[병인])|어버이날|어린이날|광복절)"
 )
 _PLATE = Regex(r"(?<!\d)\d{2,3}[가-마거-머버-저고-모보-조구-무부-주바-자하허호배] ?\d{4}(?!\d)")
 _ROOM = Regex(r"(?<![\d제])(?:\d{1,4} ?병?동 ?)?\d{3,4} ?호실?")
@@ -62,6 +79,17 @@ _TOKEN_START = Regex("(?<![가-힣])[가-힣]")
 _COUNTED = Regex(" ?(?:[회일주개알정년세시분번명원]|[a-z%])")
 _LIVES = Regex("(?:에서?)? ?(?:사는|사시는|살고|거주)")
 _FACILITY = Regex(r"(?<![가-힣])([가-힣]{2,14}?)(?:병원|의원|약국|의료원|보건소|요양원|클리닉|센터)")
+# A local practice is named for its specialty, as a hospital's department is: 한빛내과, but 신장내과.
+_PRACTICE = Regex(
+    r"(?<![가-힣])([가-힣]{2,12}?)(?:내과|외과|치과|이비인후과|피부과|산부인과|소아과|신경과|(?<!불)안과(?=에서))"
+)
+_DEPARTMENT = Regex(f"(?:{'|'.join(sorted(_LISTS['general facilities']))}){{1,4}}")
+_NAMED_PLACE = Regex(
+    rf"(?<![가-힣])(?:(?:{'|'.join(sorted(_LISTS['towns']))}|{_PROVINCE})시?"
+    r"(?=(?:에서?)? ?(?:사는|사시는|살고|거주|출신)|에서 (?:온|오신|왔|전원))"
+    rf"|{'|'.join(sorted(_LISTS['hospitals']))}|[가-힣]{{2,12}}(?:아파트|빌라|오피스텔)(?= ?\d)"
+    r"|(?!운동|활동)[가-힣]{2}\d?동 \d{2,4}-\d{1,3}(?![\d가-힣a-z/]| ?[회분번a-z]))"
+)
 
 
 def find_korean(view: str, kept: Collection[str]) -> Iterator[Span]:
@@ -74,7 +102,19 @@ def find_korean(view: str, kept: Collection[str]) -> Iterator[Span]:
         ):
             yield Span(*found.span(2), "NAME")
     yield from (span for span in _STRUCK_NAME.spans(view, "NAME") if view[span.start] in _LISTS["surnames"])
+    yield from _SOUNDED_NAME.spans(view, "NAME")
+    yield from (
+        Span(*found.span(1), "NAME") for found in _RELATIVE.finditer(view) if found[1] not in _NO_NAMES
+    )
+    for found in _SPACED_NAME.finditer(view):
+        given = found[2] + found[3]
+        if found[1] in _SURE_SURNAMES and _name_syllables(given) == 2 and given not in _NO_NAMES:
+            yield Span(*found.span(), "NAME")
     yield from _addresses(view)
+    yield from _NAMED_PLACE.spans(view, "PLACE")
+    for found in _PRACTICE.finditer(view):
+        if not (_DEPARTMENT.fullmatch(found[1]) or found[1].endswith(("병원", "전", "후"))):
+            yield Span(*found.span(), "PLACE")
     for found in _FACILITY.finditer(view):
         if found[1] not in _LISTS["general facilities"]:
             yield Span(*found.span(), "PLACE")
@@ -117,13 +157,14 @@ def _is_name(view: str, start: int, name: str, rest: str, cue: str, separator: s
         # A longer name, such as 강다니엘, has no shape to go by.
         return surnamed and len(given) == 3 and not rest and labelled and name[:2] not in _NO_NAMES
     if not given:
-        return role_after and not rest and name in "김박최윤권황송홍류곽"
+        return role_after and not rest and name in _SURE_SURNAMES
     details = _DETAILS_AFTER.match(view, end) is not None
     if (labelled or details) and not rest:
         return _name_syllables(given) > 0
     if _is_word(name):
         return False
-    if role_after or cue in _ROLES:
+    aged = not rest and surname in _LISTS["frequent surnames"] and _AGE_AFTER.match(view, end)
+    if role_after or aged or cue in _ROLES:
         return _name_syllables(given) == len(given) and (len(given) == 2 or not rest.strip("은는이가"))
     return surname in _LISTS["frequent surnames"] and len(name) > 2 and _name_syllables(given) == len(given)
 

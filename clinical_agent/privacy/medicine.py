@@ -2,7 +2,7 @@
 
 from clinical_agent.privacy.passage import Passage
 from clinical_agent.privacy.text import Regex
-from clinical_agent.privacy.vocabulary import ENGLISH, Sort
+from clinical_agent.privacy.vocabulary import ENGLISH, EPONYMS, Sort
 
 UNIT = Regex(
     r" ?(?:(?:[mμunpk]?g|mcg|gm|[mμud]l|[mμunp]?mol|meq|m?iu|u|units?|lbs?|cm|mm|mmhg|cc|kcal|cells|copies"
@@ -18,7 +18,7 @@ _DOSE = Regex(
 )
 
 _MEASURES = ENGLISH["measures"] | {"혈소판", "백혈구"}
-LISTED_EPONYMS = ENGLISH["eponyms"] | ENGLISH["surname eponyms"]
+LISTED_EPONYMS = EPONYMS | ENGLISH["surname eponyms"]
 _HEADS_OF_ANY_NAME = ENGLISH["heads"] | ENGLISH["instruments"] | {"protocol", "procedure", "risk"}
 _HEADS = _HEADS_OF_ANY_NAME | ENGLISH["weak heads"]
 # "Okonkwo's catheter" is the patient's own.
@@ -34,6 +34,7 @@ _SAID_OF_A_DRUG = {
     "be": {"used", "taken", "crushed", "combined", "avoided", "stopped", "held", "discontinued", "reduced"},
     "need": {"adjusting", "adjustment", "reducing", "renal"},
 }
+_LATIN = ("ae", "ans", "ata", "ens", "es", "ica", "ii", "is", "osa", "ti", "um", "us")
 _LIST_HEADINGS = frozenset(("meds", "medications", "allergies"))
 _JOINING = frozenset(("and", "or", "plus", "vs", "versus"))
 _AFTER_A_PATIENT = frozenset(("on", "off", "a", "an", "the", "some", "any", "his", "her", "their", "more"))
@@ -83,6 +84,12 @@ def _opens_a_title(passage: Passage, index: int) -> bool:
         if not (after and passage[last + 1].capitalised) or after in ENGLISH["facilities"]:
             break
     return False
+
+
+def is_a_species(passage: Passage, index: int) -> bool:
+    """As in "Streptococcus gallolyticus": a Latin word without a capital, after a genus."""
+    word = passage[index]
+    return word.written.islower() and passage.before(index) in ENGLISH["genera"] and word.key.endswith(_LATIN)
 
 
 def is_an_unlisted_drug(passage: Passage, index: int) -> bool:
@@ -159,7 +166,7 @@ def _is_beside_a_drug(passage: Passage, index: int) -> bool:
     if passage[index].gap.endswith("["):
         return passage.names_a_drug and passage[index - 1].sort is not Sort.FUNCTION
     if before in _JOINING and passage[index - 2].sort is Sort.DRUG:
-        return after in ("", "together", "for", "in", "with", "at")
+        return after in ("", "together", "for", "in", "with", "at", "interaction")
     return after in _JOINING and passage[index + 2].sort is Sort.DRUG and before not in ("for", "to", "about")
 
 

@@ -12,14 +12,16 @@ from clinical_agent.privacy.vocabulary import ENGLISH, Sort
 _DIGITS_NEEDED = {
     **dict.fromkeys((*ENGLISH["number labels"], "번호", "#"), 3),
     **dict.fromkeys(("patient", "pt", "number", "no", "four", "digits", "subject"), 4),
+    **dict.fromkeys(("kit", "s/n", "last 4", "ends in"), 4),
     **dict.fromkeys(("mrn", "id", "identifier", "insurance", "policy", "plate", "serial"), 2),
     **dict.fromkeys(("room", "rm", "bed", "bay", "ward"), 1),
 }
 _PHONE_LABELS = ("phone", "tel", "fax", "mobile", "pager")
-_LABEL = Regex(r"[a-z]+|번호|#")
+_LABEL = Regex(r"s/n|last 4(?!\d)|ends in(?= (?!19|20))|[a-z]+|번호|#")
 _AFTER_LABEL = Regex(
     r"(?:[ :#.=은는]{1,4}(?:number|num|no|id|code|is|ending|in)(?![a-z])){0,3}[ :#.=은는제]{0,4}"
-    r"(\d{2,3}(?: \d\d){2,3}(?!\d)"
+    r"((?:(?!of|in|on|to|at|bp|hr)[a-z]{2} )?\d{2,3}(?: \d\d){2,3}(?!\d)(?: [a-d](?![ a-z0-9/]))?"
+    r"|(?<=plate )[a-z]{2,3} \d{3}(?!\d)"
     r"|(?:(?:[a-z]{1,8}[-/]){1,3}|(?!(?:of|in|on|to|at|for|and|has|had|was) )[a-z]{2,3} (?=\d{3} ?\d))?"
     r"[a-z]{0,12}\d[a-z0-9]{0,40}"
     r"(?:(?:[-/_]| (?=\d{3}(?![a-z.])))[a-z0-9]{1,20}){0,6})"
@@ -30,6 +32,8 @@ _AGE = Regex(r"\d{1,3}(?:[ -]?(?:y|yo|yr|yrs|year|years)[mf]?\b|(?<=\d\d) ?[mf]\
 _SPACED = Regex(r"(?<!\d)(?:\d{3}[ .]\d\d[ .]\d{4}|\d{4}(?: \d{4}){2,3}|\d{6} ?- ?\d[\d*]{6})(?!\d)")
 _CODE = Regex(r"[a-z0-9]+(?:[-_][a-z0-9]+)*")
 _LONG = Regex(r"\d{5}|(?:\d[a-z_-]{0,4}){6}|[a-z]{2}-?\d{4}|\d[a-z]{3}\d{3}")
+_VARIANT = Regex(r"rs\d{3,9}")
+_GENETICS = ("allele", "carrier", "gene", "genotype", "polymorphism", "snp", "variant")
 # "1000-2000mg", "cr1200umol" and "12-lead"; then the numbers of approvals, trials and gene variants.
 _MEDICINE = Regex(
     r"[a-z]{0,12}\d{1,7}(?:-\d{1,7}){0,3}-?(?:[mμu]?g|mcg|ml|i?u|units?|kg|meq|[mu]mol)(?:-.*|[a-z]{2,3})?"
@@ -66,6 +70,8 @@ def find_numbers(passage: Passage) -> Iterator[Span]:
 
 def _is_identifier(passage: Passage, code: re.Match[str]) -> bool:
     if not _LONG.search(code[0]) or _MEDICINE.fullmatch(code[0]):
+        return False
+    if _VARIANT.fullmatch(code[0]) and not passage.keys.isdisjoint(_GENETICS):
         return False
     parts = code[0].split("-")
     if not all(part.isdecimal() and len(part) <= 7 for part in parts):

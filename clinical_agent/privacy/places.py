@@ -9,6 +9,7 @@ from clinical_agent.privacy.vocabulary import ENGLISH, PLACE_WORDS, Sort
 
 _FACILITIES = ENGLISH["facilities"]
 _LANDMARKS = ENGLISH["landmarks"]
+_REGIONS = ENGLISH["regions"]
 _GENERIC = _FACILITIES | PLACE_WORDS | ENGLISH["specialties"]
 _ANCHORS = _FACILITIES | PLACE_WORDS
 _OPENS_A_NAME = (PLACE_WORDS | {"general", "memorial", "regional", "university"}) - {"new"}
@@ -33,7 +34,7 @@ _LIVING = frozenset(
 )
 _NAMED = frozenset((Sort.PROPER, Sort.UNKNOWN))
 _NAME_LIKE = frozenset((Sort.GENERAL, Sort.PROPER))
-_AREAS = frozenset(("avenue", "boulevard", "county", "parish", "road", "street", "township"))
+_AREAS = frozenset(("ave", "avenue", "blvd", "boulevard", "county", "parish", "road", "street", "township"))
 _LONGEST = 8
 
 
@@ -51,7 +52,23 @@ def find_places(passage: Passage) -> Iterator[Span]:
             yield from _after_preposition(passage, index - 1)
         if word.key in _AREAS and word.follows_closely and _names_an_area(passage[index - 1]):
             yield Span(passage[index - 1].start, word.end, "PLACE")
+        if word.key in _REGIONS and (named := _named_for_a_region(passage, index)):
+            yield named
         previous = word.key
+
+
+def _named_for_a_region(passage: Passage, index: int) -> Span | None:
+    """A state identifies nobody, but "University of Michigan" and "Texas Children's" are one place each."""
+    owner, following = passage[index - 2], passage[index + 1]
+    if passage.before(index) == "of" and (owner.key in ("university", "hospice") or _is_childrens(owner)):
+        return _span(passage, index - 2, index)
+    return (
+        _span(passage, index, index + 1) if following.follows_closely and _is_childrens(following) else None
+    )
+
+
+def _is_childrens(word: Word) -> bool:
+    return word.key == "childrens" or (word.key == "children" and word.possessive)
 
 
 def _after_preposition(passage: Passage, preposition: int) -> Iterator[Span]:
@@ -95,7 +112,7 @@ def _is_capitalised_place(passage: Passage, preposition: int, first: int, last: 
         # A "Heart Failure Clinic" or a "Dialysis Center" tells of the patient's illness, and of no place.
         of_an_illness = words[-1].key == "clinic" or words[0].key == "dialysis"
         return not (of_an_illness and all(map(_is_medical, words))) or words[0].key in PLACE_WORDS | {"first"}
-    if lead == "of" or keys <= _UNNAMED or keys <= ENGLISH["regions"]:
+    if lead == "of" or keys <= _UNNAMED or keys <= _REGIONS:
         return False
     if passage.after(last) in _PREMISES or _is_home(passage, preposition):
         return not (passage.after(last) == "clinic" and all(map(_is_medical, words)))
@@ -153,7 +170,7 @@ def _with_town(passage: Passage, last: int) -> int:
     """A place is often followed by where it is: "… in Mobile", "…, Reading, PA"."""
     inside = passage.after(last) == "in"
     first = last + 1 + inside
-    if inside and passage[first].key in ENGLISH["regions"]:
+    if inside and passage[first].key in _REGIONS:
         return first
     if passage.is_marked(first) and (inside or passage[first].gap in (", ", " (")):
         town = max(first, _capitalised_extent(passage, first + 1))
@@ -221,7 +238,7 @@ def _links(passage: Passage, index: int) -> bool:
     link, following = passage[index].key, passage[index + 1]
     if link == "of":
         return passage[index - 1].key in _FACILITIES and (
-            following.sort in _NAMED or following.key in ENGLISH["regions"]
+            following.sort in _NAMED or following.key in _REGIONS
         )
     return link == "and" and following.key in ("women", "womens", "children", "childrens")
 
@@ -260,7 +277,7 @@ def _is_one_word_place(passage: Passage, index: int) -> bool:
     )
     if short_name and before == "at" and _is_located(passage, index):
         return True
-    if not _is_distinctive(word) or word.key in ENGLISH["regions"] or is_an_unlisted_drug(passage, index):
+    if not _is_distinctive(word) or word.key in _REGIONS or is_an_unlisted_drug(passage, index):
         return False
     if word.sort in _NAMED:
         return _is_located(passage, index) or _with_state(passage, index) > index
@@ -293,7 +310,7 @@ def _with_state(passage: Passage, last: int) -> int:
         return last
     if (state.key, following.gap, following.key) == ("d", ".", "c"):
         return last + 2
-    if state.key in ENGLISH["regions"]:
+    if state.key in _REGIONS:
         return last + 1
     # "in", "or" and "ok" are states too.
     coded = state.key in ENGLISH["state codes"] and (

@@ -41,6 +41,7 @@ def word_lists(name: str) -> dict[str, frozenset[str]]:
 
 
 ENGLISH = word_lists("english")
+EPONYMS = ENGLISH["eponyms"] | word_lists("rare")["eponyms"]
 PLACE_WORDS = ENGLISH["place words"] | ENGLISH["landmarks"]
 
 # Stems of generic drug names, after the WHO's International Nonproprietary Names.
@@ -55,7 +56,8 @@ _MEDICAL_FORM = Regex(
     "(?:itis|[oi]sis|iasis|a?emias?|a?emic|uria|uric|ectomy|ectomies|[os]tomy|plasty|pathy|pathies|pathic|scopy"
     "|scopic|graphy|ogram|olog(?:y|ic|ical|ist)|penia|penic|algia|plegia|plasia|trophy|trophic|megaly|rrho?ea"
     "|rrhage|toxic|toxicity|lytic|genic|cytes?|cytic|ocele|[cnht]omas?|ectasia|phagia|pno?ea|therapy|therapies"
-    "|i[sz]ation|ational|ologies|coccus|coccal|ococci|ivirus|ovirus|vascular|acious|aceous)$"
+    "|i[sz]ation|ational|ologies|coccus|coccal|ococci|ivirus|ovirus|vascular|acious|aceous"
+    "|bacter|bacteri(?:um|a)|bacillus|omonas|myces|oides|plasma|sporidium)$"
     "|^(?:hyper|hypo|nephro|cardio|neuro|gastro|hepato|immuno|thrombo|osteo|pharmaco|glomerul|ha?emato|ha?emod)"
 )
 _PREFIX = Regex("anti|non|pre|post|peri|intra|inter|sub|supra|over|under|multi|poly|micro|macro|re|un|co|de")
@@ -80,11 +82,12 @@ class Vocabulary:
                 self.phrases[words[0]].append(tuple(words))
             else:
                 drugs.update(words)
+        rare = word_lists("rare")
         self._listed = {
             **dict.fromkeys(ENGLISH["regions"] | PLACE_WORDS, Sort.GENERAL),
-            **dict.fromkeys(self._frequent, Sort.CLINICAL),
-            **dict.fromkeys(ENGLISH["eponyms"], Sort.EPONYM),
-            **dict.fromkeys(drugs, Sort.DRUG),
+            **dict.fromkeys((*self._frequent, *ENGLISH["genera"], *rare["terms"]), Sort.CLINICAL),
+            **dict.fromkeys(EPONYMS, Sort.EPONYM),
+            **dict.fromkeys((*drugs, *rare["brands"]), Sort.DRUG),
             **dict.fromkeys(ENGLISH["function"], Sort.FUNCTION),
         }
         self._drugs_by_ends = _by_ends(drugs)

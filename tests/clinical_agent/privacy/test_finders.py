@@ -48,6 +48,8 @@ def test_no_drug_name_is_masked(masker, template):
     "question",
     [
         "What did the ARISTOTLE trial show, and what about FIDELIO-DKD?",
+        "per ARISTOTLE and FOURIER, which dose?",
+        "pt HOCM on disopyramide",
         "How is the Norrington Sleep Quality Scale scored?",
     ],
 )

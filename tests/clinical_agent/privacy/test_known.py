@@ -19,6 +19,11 @@ from tools.records.record import Patient
         ("Will Stone", "Will he need it? Ask «Will»"),
         ("Will Stone", "«will stone» egfr 30"),
         ("Will Stone", "«stone» egfr 30"),
+        ("Will Stone", "«will» has gout and will need it, so tell «will» to start"),
+        ("Mary Long", "«M.L.» asks how long"),
+        ("Paul Obi", "«P O» takes 10 mg p.o."),
+        ("José María García López", "«JGL» and «garcia»2"),
+        ("박지영", "«지영 박»"),
         ("Ann White", "metformin for «white»? white cells are high"),
         ("Li Na", "«na li» has Na 131"),
         ("Lyrica Rossi", "can «lyrica» take lyrica?"),
@@ -51,6 +56,8 @@ PATIENT = Patient(
         "«ab 004 2000» or «42000»",
         "ring «500 1000» or «6175001000»",
         "«12 03 1958», «580312», «03121958», «3 12 1958»",
+        "«3 12 58», «58-3-12» or «3/12»",
+        "pH 3.12, 58 kg, 3/12 nodes",
         "lives at «7 long acre», «reading» «20000»",
         "patient «500» takes metformin 500 mg",
         "a blood pressure reading of 140/90",
@@ -58,6 +65,18 @@ PATIENT = Patient(
 )
 def test_the_patients_other_identifiers_are_caught_where_no_pattern_would(masker, marked):
     assert_masks_what_is_marked(masker.session(PATIENT), marked)
+
+
+@pytest.mark.parametrize("marked", ["«1931»", "«oak st» or «12 oak»", "user «sunny_5»"])
+def test_parts_of_the_patients_identifiers_are_caught(masker, marked):
+    patient = Patient(
+        "test",
+        "p-100",
+        birth_date=date(1931, 3, 12),
+        contacts=("sunny_5@example.org",),
+        addresses=("12 Oak Street, Mobile",),
+    )
+    assert_masks_what_is_marked(masker.session(patient), marked)
 
 
 def test_a_text_found_clean_for_one_patient_is_still_checked_for_the_next(masker):
