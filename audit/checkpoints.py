@@ -3,6 +3,7 @@
 A file is ORIGIN/SHELF/SIZE.checkpoint. Shelves keep the newest file quick to find after years.
 """
 
+import codecs
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,9 @@ class CheckpointFolder:
 
 
 def read_note(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")
+    # PowerShell's `>` writes UTF-16, and a genuine checkpoint saved so must not look like a forged one.
+    is_utf16 = path.read_bytes().startswith(codecs.BOM_UTF16_LE)
+    return path.read_text(encoding="utf-16" if is_utf16 else "utf-8-sig", errors="replace")
 
 
 def read_checkpoint(path: Path, keys: Iterable[PublicKey]) -> Checkpoint:

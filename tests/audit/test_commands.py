@@ -102,7 +102,7 @@ def test_erasure_is_off_until_allowed(home, monkeypatch):
 
 def test_a_restore_needs_a_new_origin(home, demo_home, tmp_path):
     ask(tmp_path / "lost.json")
-    (tmp_path / "held").write_text(audit("checkpoint")[1])
+    (tmp_path / "held").write_text(audit("checkpoint")[1], "utf-16", newline="\r\n")
     assert audit("verify", "--checkpoint", tmp_path / "held")[0] == 0
     shutil.copy(demo_home / "audit.db", home)
     assert "older copy" in audit("verify")[1]
