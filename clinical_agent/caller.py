@@ -35,10 +35,14 @@ class Caller:
         return replace(self, on_behalf_of=checked_name(person)) if person else self
 
     def asked(self, actor: str) -> bool:
-        """Whether a run logged under `actor` is this caller's. An application owns those made through it."""
-        if self.is_application and not self.on_behalf_of:
-            return actor.partition(_VIA)[2] == self.name
-        return actor == self.actor
+        """Whether a run logged under `actor` is this caller's.
+
+        One made through an application is that application's, and the person's whom it named exactly.
+        """
+        person, _, application = actor.partition(_VIA)
+        if self.on_behalf_of:
+            return actor == self.actor
+        return self.name == (application if self.is_application else person)
 
     def is_same_person(self, actor: str) -> bool:
         return actor.partition(_VIA)[0].casefold() == (self.on_behalf_of or self.name).casefold()

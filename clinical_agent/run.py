@@ -37,8 +37,8 @@ from clinical_agent.sealed import (
     SEALED_RECORD,
     SealedQuestion,
     SealedRecord,
-    restored,
     take_record,
+    to_give,
 )
 from tools.chart import NO_RECORD, Chart
 from tools.guideline_search import Search
@@ -189,8 +189,7 @@ class _Run:
 
     async def _finish(self, masked: Answer) -> Outcome:
         runner, job = self._runner, self._job
-        record = self._record(masked)
-        answer = restored(masked, job.as_of, record, job.policy.pharmacy_contact)
+        answer, record = to_give(masked, job.as_of, self._record(masked), job.policy.pharmacy_contact)
         logged = masked.model_dump_json(exclude_defaults=True)
         body = f'{{"outcome":"{masked.status}","answer":{logged},"sealed":"{self._seal(record)}"}}'
         labels = answer_labels(masked, job.channel, runner.vocabulary.names.drugs, runner.review_sample)

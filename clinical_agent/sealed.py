@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import zip_longest
 
 from pydantic import TypeAdapter
 
@@ -28,13 +29,18 @@ class SealedQuestion:
 
 @dataclass(frozen=True, slots=True)
 class SealedRecord:
-    """Sealed when the run ends. `restorable` leaves out the placeholders of what a model made up."""
+    """Sealed when the run ends. `restorable` leaves out the placeholders of what a model made up.
+
+    `lines` is the text that the clinician was given, with None for each line that the log holds as it is.
+    A past answer therefore keeps its words when the product's wording changes.
+    """
 
     record: PatientRecord | None = None
     placeholders: Mapping[str, str] = field(default_factory=dict)
     restorable: tuple[str, ...] = ()
     measured_at: Mapping[str, datetime] = field(default_factory=dict)
     age: float | None = None
+    lines: tuple[str | None, ...] = ()
 
 
 SEALED_QUESTION = TypeAdapter(SealedQuestion)
@@ -53,7 +59,24 @@ def take_record(
     return SealedRecord(chart.record, placeholders, restorable, times, chart.age)
 
 
-def restored(answer: Answer, as_of: datetime, sealed: SealedRecord, pharmacy_contact: str | None) -> Answer:
+def to_give(
+    masked: Answer, as_of: datetime, record: SealedRecord, pharmacy_contact: str | None
+) -> tuple[Answer, SealedRecord]:
+    """The answer for the clinician, and what to seal so that `as_given` returns it again."""
+    answer = _with_values(masked, as_of, record)
+    text = render(answer, pharmacy_contact)
+    pairs = zip_longest(text.split("\n"), masked.text.split("\n"))
+    lines = tuple(None if line == logged else line for line, logged in pairs if line is not None)
+    return answer.model_copy(update={"text": text}), replace(record, lines=lines)
+
+
+def as_given(masked: Answer, as_of: datetime, sealed: SealedRecord) -> Answer:
+    logged = masked.text.split("\n")
+    text = "\n".join(logged[number] if line is None else line for number, line in enumerate(sealed.lines))
+    return _with_values(masked, as_of, sealed).model_copy(update={"text": text})
+
+
+def _with_values(answer: Answer, as_of: datetime, sealed: SealedRecord) -> Answer:
     def unmasked(text: str) -> str:
         return _PLACEHOLDER.sub(lambda found: values.get(found[0], found[0]), text)
 
@@ -72,7 +95,7 @@ def restored(answer: Answer, as_of: datetime, sealed: SealedRecord, pharmacy_con
     kidney = answer.kidney and answer.kidney.model_copy(
         update={"measured_at": sealed.measured_at.get("creatinine")}
     )
-    answer = answer.model_copy(
+    return answer.model_copy(
         update={
             "as_of": as_of,
             "inputs": inputs,
@@ -82,4 +105,3 @@ def restored(answer: Answer, as_of: datetime, sealed: SealedRecord, pharmacy_con
             "unrecognised": tuple(map(unmasked, answer.unrecognised)),
         }
     )
-    return answer.model_copy(update={"text": render(answer, pharmacy_contact)})

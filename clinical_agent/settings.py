@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 ENV_PREFIX = "CLINICAL_AGENT_"
@@ -75,6 +75,12 @@ class Settings(BaseSettings):
     oidc_name_claim: str = "sub"
 
     cds_issuers: dict[str, str] = {}
+
+    @field_validator("*")
+    @classmethod
+    def _expand_home(cls, value: object) -> object:
+        """A service manager, unlike a shell, passes `~` on as it was typed."""
+        return value.expanduser() if isinstance(value, Path) else value
 
     @property
     def audit_database(self) -> str:

@@ -1,6 +1,7 @@
 """The schema of a rule file. docs/rules.md explains it to those who write and check rules."""
 
 import datetime
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -51,7 +52,7 @@ class _Part(BaseModel):
 class Source(_Part):
     """`file` is the label's name in the collection that the rule was written from and is tested against."""
 
-    title: str
+    title: str = Field(min_length=1)
     set_id: str | None = None
     date: datetime.date | Literal["unknown"]
     url: str | None = None
@@ -149,8 +150,15 @@ class Approval(_Part):
     date: datetime.date
 
 
+def _generic_name(name: str) -> str:
+    name = name.strip().lower()
+    if not re.fullmatch("[a-z0-9][a-z0-9 -]*", name):
+        raise ValueError("must be the generic name, in English letters, digits, spaces and hyphens")
+    return name
+
+
 class Rule(_Part):
-    drug: str = Field(pattern=r"^[a-z0-9][a-z0-9 -]*$")
+    drug: Annotated[str, AfterValidator(_generic_name)]
     names: tuple[str, ...] = ()
     drug_class: str | None = Field(default=None, alias="class")
     raises_potassium: bool = False

@@ -67,7 +67,12 @@ def _read_site(folder: Path) -> dict[str, Rule]:
     if not folder.is_dir():
         raise RuleFileError(f"{folder}: the site's rule folder does not exist")
     rules: dict[str, Rule] = {}
-    for path in sorted(path for path in folder.iterdir() if path.suffix.lower() == ".toml"):
+    for path in sorted(path for path in folder.iterdir() if ".toml" in map(str.lower, path.suffixes)):
+        # Notepad and TextEdit add their own ending, and Windows then hides it.
+        if path.suffix.lower() in (".txt", ".rtf"):
+            raise RuleFileError(f"{path}: a rule must be plain text, with a name that ends in .toml")
+        if path.suffix.lower() != ".toml":
+            continue
         rule = _read(path)
         if rule.approved is None:
             raise RuleFileError(f"{path}: a site's rule needs an [approved] table with `by` and `date`")

@@ -1,6 +1,7 @@
 """Identifiers planted in the question, the record's free text and a model's replies get nowhere."""
 
 import json
+import re
 
 import httpx
 
@@ -80,6 +81,12 @@ PLANTED = [
 ]
 
 
+def holds(text, planted):
+    """Digits inside a hash, a random id or a fraction are there by chance."""
+    pattern = rf"(?<![\w.]){planted}(?!\w)" if planted.isdigit() else re.escape(planted)
+    return re.search(pattern, text, re.IGNORECASE)
+
+
 def test_no_planted_identifier_is_found_anywhere(tmp_path):
     script = [
         Text(f"{MODEL_SAYS} (not JSON)"),
@@ -137,4 +144,4 @@ def test_no_planted_identifier_is_found_anywhere(tmp_path):
         "streamed steps": steps,
         **{f"reply {number}": reply.text for number, reply in enumerate((*replies, refused))},
     }
-    assert [(place, each) for place, text in places.items() for each in PLANTED if each in text.lower()] == []
+    assert [(place, each) for place, text in places.items() for each in PLANTED if holds(text, each)] == []

@@ -36,10 +36,7 @@ def rules(app: App) -> Iterator[Finding]:
     yield Finding("ok", f"{len(rulebook.drugs)} drugs have one, {len(rulebook.site_rules)} from this site.")
     if folder := app.settings.rules_dir:
         for path in sorted(folder.iterdir()):
-            # Notepad and TextEdit add their own ending, and Windows then hides it.
-            if ".toml" in path.name.lower() and path.suffix.lower() in (".txt", ".rtf"):
-                yield Finding("fault", f"{path} is not read as a rule.", "End its name in .toml.")
-            elif path.is_dir() and any(path.glob("*.toml")):
+            if path.is_dir() and any(path.glob("*.toml")):
                 yield Finding("warning", f"The rules in {path} are not read.", f"Move them into {folder}.")
 
 

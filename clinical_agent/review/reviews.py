@@ -11,7 +11,7 @@ from clinical_agent.caller import Caller
 from clinical_agent.errors import BadRequestError, ConflictError
 from clinical_agent.labels import QUEUE_ORDER
 from clinical_agent.review.past_run import PastRun
-from clinical_agent.review.traces import Traces, is_asker
+from clinical_agent.review.traces import Traces
 from clinical_agent.review.views import RunInfo
 from tools.values import Value
 
@@ -80,7 +80,7 @@ class Reviews:
         def find() -> tuple[Alert, ...]:
             # A person is in the log under one name for each application, and open alerts are few.
             alerted = self.traces.reader.iter_runs(RunFilter(labels={"alert": "open"}))
-            own = (run for run in alerted if is_asker(caller, run.actor))
+            own = (run for run in alerted if caller.asked(run.actor))
             return tuple(_alert(PastRun(run, self.traces.reader.events_of(run.id))) for run in own)
 
         return await asyncio.to_thread(find)
@@ -123,7 +123,7 @@ class Reviews:
 
     async def _own(self, caller: Caller, run_id: str) -> PastRun:
         run = await self.traces.load(run_id)
-        if run.is_fork or not is_asker(caller, run.summary.actor):
+        if run.is_fork or not caller.asked(run.summary.actor):
             await self.traces.forbid(caller, run, "not_own_run", "Only the clinician who asked may do this.")
         return run
 

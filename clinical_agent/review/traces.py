@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import NoReturn
 
-from audit.events import REFUSAL, REVEAL, RUN_STARTED, RUNS_LISTED, TRACE_READ, Entry, Event
+from audit.events import REFUSAL, REVEAL, RUNS_LISTED, TRACE_READ, Entry, Event
 from audit.log import AuditLog
 from audit.reading import AuditReader, RunFilter, RunSummary
 from clinical_agent.agent.answer import Answer
@@ -17,7 +17,7 @@ from clinical_agent.privacy.sealing import Keyring
 from clinical_agent.review.past_run import PastRun
 from clinical_agent.review.views import Revealed, RunInfo, RunPage, Trace, TraceEvent
 from clinical_agent.run import process_of
-from clinical_agent.sealed import restored
+from clinical_agent.sealed import as_given
 
 THOUGHT_KINDS = frozenset({"thought", "plan", "model.call"})
 _AUDITORS = frozenset({"reviewer", "compliance"})
@@ -40,7 +40,7 @@ class Traces:
 
     async def read(self, caller: Caller, run_id: str) -> Trace:
         run = await self.load(run_id)
-        is_own = "clinician" in caller.roles and is_asker(caller, run.summary.actor) and not run.is_fork
+        is_own = "clinician" in caller.roles and caller.asked(run.summary.actor) and not run.is_fork
         if not is_own and not caller.roles & _AUDITORS:
             await self.forbid(caller, run, "not_own_run", "A clinician may read only their own runs.")
         await self.note(caller, run, Entry(TRACE_READ, {"address": caller.address, "restored": is_own}))
@@ -136,16 +136,7 @@ class Traces:
     def _restored(self, run: PastRun) -> Answer | None:
         if run.answer is None:
             return None
-        contact = run.body(RUN_STARTED).get("policy", {}).get("pharmacy_contact")
-        return restored(
-            run.answer, run.sealed_question(self.keyring).as_of, run.sealed_record(self.keyring), contact
-        )
-
-
-def is_asker(caller: Caller, actor: str) -> bool:
-    """A person also owns the runs that an application made in exactly their name."""
-    is_named = not caller.is_application and actor.startswith(f"{caller.name} ")
-    return caller.asked(actor) or (is_named and caller.is_same_person(actor))
+        return as_given(run.answer, run.sealed_question(self.keyring).as_of, run.sealed_record(self.keyring))
 
 
 def _shown(event: Event) -> TraceEvent:

@@ -10,7 +10,6 @@ from audit.reading import RunFilter
 from clinical_agent.errors import BadRequestError
 from clinical_agent.moment import read_moment
 from clinical_agent.review.reviews import MAX_NOTE_CHARACTERS, FeedbackOutcome
-from clinical_agent.review.traces import is_asker
 from clinical_agent.service import MAX_QUESTION_CHARACTERS, Query
 from clinical_agent.web.answer_view import answer_view
 from clinical_agent.web.progress import ask_and_watch
@@ -109,7 +108,7 @@ async def _matches(visit: Visit, search: str) -> Matches | None:
 async def _answer(visit: Visit, run_id: str, error: Exception | None = None) -> Response:
     traces = visit.app.traces
     trace = await traces.read(visit.caller, run_id)
-    if trace.channel == "fork" or not is_asker(visit.caller, trace.actor):
+    if trace.channel == "fork" or not visit.caller.asked(trace.actor):
         return see_other(f"/runs/{trace.run_id}")
     asked = (await traces.load(run_id)).sealed_question(traces.keyring) if trace.question else None
     return visit.page(

@@ -11,7 +11,6 @@ from clinical_agent.agent.wording import wording
 from clinical_agent.api.runs import RunSearch
 from clinical_agent.errors import BadRequestError, NotFoundError
 from clinical_agent.review.reviews import MAX_NOTE_CHARACTERS
-from clinical_agent.review.traces import is_asker
 from clinical_agent.web import rule_view
 from clinical_agent.web.answer_view import answer_view, sources_of
 from clinical_agent.web.routing import REFUSALS, page_router
@@ -52,7 +51,7 @@ async def show_source(run_id: str, number: int, visit: SignedIn) -> Response:
     if logged and cited.finding and cited.citation.quote is None:
         used = rule_view.applied(cited.finding, answer, trace.sources)
         tables = rule_view.tables(used.rule if used else Rule.model_validate(logged), used, words)
-    is_own = "clinician" in visit.caller.roles and is_asker(visit.caller, trace.actor)
+    is_own = "clinician" in visit.caller.roles and visit.caller.asked(trace.actor)
     return visit.page("source", trace=trace, cited=cited, tables=tables, words=words, is_own=is_own)
 
 

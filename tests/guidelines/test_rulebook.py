@@ -31,12 +31,12 @@ def site(tmp_path, text):
     return folder
 
 
-@pytest.mark.parametrize(("drug", "asked"), [("metformin", "metformin"), ("examplimab", "Examplex")])
+@pytest.mark.parametrize(("drug", "asked"), [("Metformin", "metformin"), ("examplimab", "Examplex")])
 def test_a_site_overrides_or_adds_a_rule_and_the_answer_cites_it(tmp_path, drug, asked):
     with open_app(tmp_path / "home", rules_dir=site(tmp_path, SITE_RULE.format(drug=drug))) as app:
         answer = ask(app, f"eGFR 35, start {asked}?")
         assert app.rulebook.version != Rulebook().version
-    assert verdicts(answer) == [(drug, "adjust")]
+    assert verdicts(answer) == [(drug.lower(), "adjust")]
     assert "Our formulary, section 4, 2026-02-01, site rule approved by Pharmacy committee" in answer.text
     assert "model-written" not in answer.text
 
@@ -49,6 +49,7 @@ def test_a_site_overrides_or_adds_a_rule_and_the_answer_cites_it(tmp_path, drug,
         ("per day", "daily-ish", 'regimen 1 band 2 maximum 1: "daily-ish" is not'),
         ('"contraindicated"', '"contraindicated", starting = "5 mg"', "cannot have a dose"),
         ("approved =", "# ", r"needs an \[approved\] table"),
+        ('"metformin"', '"a/b"', "drug: must be the generic name"),
         ("measure =", "mesure =", "measure"),
         ('"tablets"', "tablets", "line 12"),
     ],

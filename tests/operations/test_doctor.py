@@ -183,4 +183,4 @@ def test_the_fhir_server(faults, replies, said):
 
 def test_a_rule_that_an_editor_saved_as_text_is_named(faults, tmp_path):
     (tmp_path / "metformin.toml.txt").touch()
-    assert "metformin.toml.txt is not read" in faults(rules_dir=tmp_path)["rules"]
+    assert "metformin.toml.txt: a rule must be plain text" in faults(rules_dir=tmp_path)["rules"]

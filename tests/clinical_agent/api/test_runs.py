@@ -28,6 +28,15 @@ async def test_only_the_one_who_asked_gets_values_back(door):
     assert (await door.reviewer.get("/v1/runs/none")).status_code == 404
 
 
+async def test_a_past_answer_keeps_its_words_when_the_wording_changes(door, monkeypatch):
+    answer = await door.ask()
+    monkeypatch.setattr("clinical_agent.agent.text.closing", lambda *_: "New words.")
+    assert (await door.ask())["text"].endswith("New words.")
+    own = (await door.doctor.get(f"/v1/runs/{answer['run_id']}")).json()
+    assert own["answer"]["text"] == answer["text"]
+    assert answer["kidney"]["measured_at"][:10] in answer["text"]
+
+
 async def test_runs_are_filtered_and_paged(door):
     ids = [(await door.ask(f"{drug}?"))["run_id"] for drug in ("metformin", "sitagliptin", "metformin")]
 
