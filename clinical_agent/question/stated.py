@@ -125,7 +125,7 @@ _AGE = regex(
     rf"|(?:(?:s?he|pt|patient|who)(?: is|'s) |(?:{_PERSON}|pt|patient)(?:, | \(| of )|(?:{_PERSON}) "
     r"|(?P<sex4>[mf남여])(?:/|, | )?)"
     r"(?P<trailing>\d\d|1[01]\d)(?=[,;)?]|\.(?!\d)|$|\n"
-    r"| (?!kg|lb|pound|kilo|cm|mg|ml|in\b|week|wk|day|month|hour|%)[a-z가-힣]|(?(sex4) \d|(?!))))"
+    r"| (?!kg|lb|pound|kilo|cm|mg|ml|in\b|week|wk|day|month|hour|%)[a-z가-힣]|(?(sex4)[ /]\d|(?!))))"
 )
 _NO_AGE_BEFORE = regex(
     r"(?:\b(?:over|under|above|below|than|his|her|their|room|rm|bed|ward|unit|floor|bay|mrn|id|no|temp|t"
