@@ -68,6 +68,7 @@ class RunFilter:
     not_actor: str | None = None
     patient: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
+    only_unfinished: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,6 +187,9 @@ def _conditions(
     conditions = [has_term(run, *term) for term in terms]
     if filter.not_actor is not None:
         conditions.append(~has_term(run, ACTOR_TERM, storable(filter.not_actor)))
+    if filter.only_unfinished:
+        other = runs.alias()
+        conditions.append(run.c.seq.in_(select(other.c.seq).where(other.c.finished.is_(None))))
     if filter.since:
         conditions.append(run.c.started >= to_microseconds(filter.since))
     if filter.until:

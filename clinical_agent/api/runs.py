@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from audit.reading import RunFilter
+from clinical_agent.agent.answer import Status
 from clinical_agent.api.auth import AnyRole, Compliance, app_of
 from clinical_agent.api.bodies import example
 from clinical_agent.api.problems import documented
@@ -26,9 +27,7 @@ class RunSearch(BaseModel):
     until: str | None = Field(default=None, description="ISO 8601; a date includes that day.")
     user: str | None = None
     patient: str | None = Field(default=None, description="A pseudonym, as runs show it; never a patient id.")
-    status: Literal["answered", "needs_data", "out_of_scope", "escalated", "cancelled", "failed"] | None = (
-        None
-    )
+    status: Status | Literal["cancelled", "failed", "running", "interrupted"] | None = None
     drug: str | None = None
     verdict: Verdict | None = None
     channel: Channel | None = None

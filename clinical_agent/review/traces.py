@@ -63,9 +63,14 @@ class Traces:
     ) -> RunPage:
         if not caller.roles & _AUDITORS:
             filter = replace(filter, actor=caller.actor)
+        # The log holds no status for a run without an end. Which kind it is depends on when one asks.
+        if (status := filter.labels.get("status")) in ("running", "interrupted"):
+            labels = {name: value for name, value in filter.labels.items() if name != "status"}
+            filter = replace(filter, labels=labels, only_unfinished=True)
         page = await asyncio.to_thread(self.reader.runs, filter, cursor, limit)
-        await self.note_listing(caller, filter, len(page.runs))
-        return RunPage(runs=tuple(map(self.info, page.runs)), next_cursor=page.next_cursor)
+        runs = tuple(run for run in map(self.info, page.runs) if status in (None, run.status))
+        await self.note_listing(caller, filter, len(runs))
+        return RunPage(runs=runs, next_cursor=page.next_cursor)
 
     async def reveal(self, caller: Caller, run_id: str, reason: str) -> Revealed:
         if not reason.strip():

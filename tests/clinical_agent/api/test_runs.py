@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from audit.events import Entry
 from audit.verification import verify_log
 
 pytestmark = pytest.mark.anyio
@@ -51,6 +54,20 @@ async def test_runs_are_filtered_and_paged(door):
     assert (await listed(door.reviewer, until="2020-01-01"))[0] == []
     assert (await listed(door.colleague, user="dr-a"))[0] == []
     assert (await door.reviewer.get("/v1/runs?cursor=x")).status_code == 422
+
+
+@pytest.mark.parametrize("settings", [{"timeout_s": 1000}])
+async def test_runs_without_an_end_are_found_as_running_and_then_as_interrupted(door):
+    await door.ask()
+    await door.app.log.open_run("cut", actor="dr-a").append(Entry("run.started", {}))
+
+    async def listed(status):
+        page = (await door.reviewer.get("/v1/runs", params={"status": status, "user": "dr-a"})).json()
+        return [run["run_id"] for run in page["runs"]]
+
+    assert (await listed("running"), await listed("interrupted")) == (["cut"], [])
+    door.app.traces = replace(door.app.traces, timeout_s=-1000)
+    assert (await listed("running"), await listed("interrupted")) == ([], ["cut"])
 
 
 async def test_a_reveal_needs_a_reason_is_logged_and_survives_a_new_key(door):
