@@ -1,0 +1,63 @@
+"""What each release stored still opens, verifies, reveals and replays."""
+
+import json
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from audit.events import Receipt
+from audit.proofs import check_receipt
+from audit.verification import verify_log
+from clinical_agent.caller import Caller
+from clinical_agent.service import Query
+from tests.clinic import COMPLIANCE, REVIEWER, open_app
+
+pytestmark = pytest.mark.anyio
+
+HOMES = sorted(Path(__file__).with_name("fixtures").glob("home-*"))
+ASKER = Caller("dr-demo", frozenset({"clinician"}), "127.0.0.1")
+PLACES = {"audit.sqlite": "audit.db", "site.sqlite": "site.db", "test-only-keys": "keys"}
+
+
+@pytest.fixture(params=HOMES, ids=lambda home: home.name)
+def home(request, tmp_path):
+    copy = shutil.copytree(request.param, tmp_path / "home")
+    for stored, used in PLACES.items():
+        (copy / stored).rename(copy / used)
+    return copy
+
+
+@pytest.fixture
+def saved(home):
+    return json.loads((home / "runs.json").read_text("utf-8"))
+
+
+async def test_every_past_run_is_proven_read_revealed_and_replayed(home, saved):
+    with open_app(home) as app:
+        for run in saved["runs"]:
+            given = run["answer"]
+            run_id = given["run_id"]
+            assert check_receipt(app.log.storage, Receipt(**given["receipt"]), run_id).verified
+            trace = await app.traces.read(ASKER, run_id)
+            assert (trace.question, trace.answer.text) == (run["question"], given["text"])
+            assert (await app.traces.reveal(COMPLIANCE, run_id, "Upgrade")).patient_id == run["patient_id"]
+            assert (await app.reruns.replay(REVIEWER, run_id)).differences == ()
+        (alert,) = await app.reviews.alerts(ASKER)
+        assert alert.run_id == saved["runs"][0]["answer"]["run_id"]
+        assert verify_log(app.log.storage).size > given["receipt"]["seq"]
+
+
+async def test_the_sites_keys_records_and_documents_still_serve(home, saved):
+    with open_app(home) as app:
+        assert (await app.api_keys.authenticate(saved["api_key"])).name == ASKER.actor
+        for run in saved["runs"]:
+            given = run["answer"]
+            query = Query(run["question"], run["patient_id"], datetime.fromisoformat(given["as_of"]))
+            today = await app.service.ask(ASKER, query)
+            assert today.status == given["status"]
+            assert [each.value for each in today.inputs] == [each["value"] for each in given["inputs"]]
+            assert [each.id for each in today.passages] == [each["id"] for each in given["passages"]]
+            then, now = [await app.traces.load(run_id) for run_id in (given["run_id"], today.run_id)]
+            assert now.summary.patient == then.summary.patient
