@@ -11,6 +11,7 @@ from guidelines.rule import DOSE_KINDS, WORDS, Case, Outcome, Regimen, Rule
 from guidelines.rulebook import CitedRule
 
 _DAILYMED = "https://dailymed.nlm.nih.gov/dailymed/lookup.cfm?setid="
+_NEAR_A_WORD = 10
 
 
 def sentences(parts: Iterable[str]) -> str:
@@ -47,12 +48,19 @@ def outcome_text(outcome: Outcome, words: Wording) -> str:
     return sentences([*parts, words.either(outcome.advice, outcome.advice_ko)])
 
 
-def regimen_notes(rule: Rule, regimen: Regimen, words: Wording) -> str:
+def our_reading(regimen: Regimen, words: Wording, at: float | None = None) -> str:
+    """With a value to be `at`, only the word that it falls under and one that it narrowly escapes."""
+    shown = regimen.words
+    if at is not None:
+        under = min((WORDS[each] for each in shown if at < WORDS[each]), default=None)
+        shown = tuple(each for each in shown if WORDS[each] == under or 0 <= at - WORDS[each] < _NEAR_A_WORD)
+    limits = ", ".join(words.say("advice", "word_limit", word=each, limit=WORDS[each]) for each in shown)
+    return limits and words.say("advice", "our_reading", limits=limits)
+
+
+def regimen_notes(rule: Rule, regimen: Regimen, words: Wording, at: float | None = None) -> str:
     """What holds in every band."""
-    limits = ", ".join(
-        words.say("advice", "word_limit", word=each, limit=WORDS[each]) for each in regimen.words
-    )
-    reading = limits and words.say("advice", "our_reading", limits=limits)
+    reading = our_reading(regimen, words, at)
     is_said = any("level" in (each.note or "") for each in rule.regimen)
     levels = words.say("advice", "levels") if rule.dosed_by_levels and not is_said else ""
     return sentences([words.either(regimen.note, regimen.note_ko), levels, reading])

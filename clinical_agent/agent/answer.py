@@ -47,6 +47,7 @@ class Finding(Value):
     stands_for: str | None = Field(default=None, description="The class that was asked about, if any.")
     measure: Measure | None = None
     value: float | None = Field(default=None, description="The value of `measure` that was judged.")
+    label_weight: str | None = Field(default=None, description="The kind of weight that the label names.")
     thresholds: tuple[float, ...] = Field(default=(), description="Where the rule's bands meet.")
     doses: tuple[RuleDose, ...] = ()
     provisional: bool = False

@@ -1,6 +1,7 @@
 """The answer that the observations and the rules give, with no planner's say in it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clinical_agent.agent import advice
 from clinical_agent.agent.answer import Answer, AnswerWarning, Finding, Input, Kidney, Missing, Status
@@ -10,6 +11,8 @@ from clinical_agent.agent.ruling import Judged
 from clinical_agent.agent.situation import HIGH_POTASSIUM
 from clinical_agent.agent.wording import Wording, wording
 from clinical_agent.question.reading import AskedDrug
+from guidelines.rule import Rule
+from guidelines.selection import select
 from guidelines.vocabulary import Intent, caution_of, prohibits
 from tools.kidney.function import KidneyFunction
 from tools.records.record import LabTest
@@ -44,6 +47,8 @@ def alternatives_wanted(evidence: Evidence) -> dict[AskedDrug, tuple[str, ...]]:
 def assess(evidence: Evidence) -> Answer:
     topic, kidney = evidence.reading.topic, evidence.kidney
     words = wording(evidence.reading.language)
+    if evidence.is_wrong_record:
+        return Answer(status="out_of_scope", language=words.language, topic="another_person")
     if topic in ("guidance", "other") and not evidence.asked:
         quotable = list(evidence.passages.values()) if topic == "guidance" else []
         passages = tuple(map(advice.cite_passage, quotable[:_QUOTED_PASSAGES]))
@@ -94,8 +99,28 @@ def _alternatives(evidence: Evidence) -> list[Judged]:
                 labelled = {name for regimen in cited.rule.regimen for name in regimen.indications}
                 shared = asked.indications or tuple(use for use in uses if use in labelled)
                 intent: Intent = "continue" if other in active else "start"
-                judged[other] = judge_drug(AskedDrug(other, intent=intent, indications=shared), evidence)
+                offered = AskedDrug(other, intent=intent, indications=shared)
+                if _is_labelled(offered, cited.rule):
+                    judged[other] = _in_brief(judge_drug(offered, evidence), offered, evidence)
     return sorted(judged.values(), key=lambda each: caution_of(strictest(each)))
+
+
+def _is_labelled(offered: AskedDrug, rule: Rule) -> bool:
+    """A drug for diabetes is no alternative in heart failure."""
+    return select(rule, None, None, offered.indications, ()).uncovered is None
+
+
+def _in_brief(judged: Judged, offered: AskedDrug, evidence: Evidence) -> Judged:
+    """Nobody asked about an alternative, so it gets no table, and none of its rarer uses."""
+    first = judged.findings[0]
+    if judged.missing and first.verdict == "unknown":
+        words = wording(evidence.reading.language)
+        needed = ", ".join(dict.fromkeys(words.term(each.code) for each in judged.missing))
+        brief = {"advice": words.say("text", "needed", needed=needed), "indication": None}
+        return replace(judged, findings=(first.model_copy(update=brief),))
+    if not offered.indications and first.verdict == strictest(judged):
+        return replace(judged, findings=(first,))
+    return judged
 
 
 def _uses(asked: AskedDrug, evidence: Evidence) -> tuple[str, ...]:

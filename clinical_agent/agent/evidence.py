@@ -65,9 +65,15 @@ class Evidence:
                 )
         return replace(self, turns=turns)
 
+    @property
+    def is_wrong_record(self) -> bool:
+        return self.has_patient and self.reading.is_about_another
+
     @cached_property
     def asked(self) -> tuple[AskedDrug, ...]:
         """The drugs to judge, with what the medication list adds to each."""
+        if self.is_wrong_record:
+            return ()
         active = self.background.active
         named = [_completed(drug, active, self.vocabulary) for drug in _narrowed(self.reading.drugs, active)]
         if self.reading.topic == "review":

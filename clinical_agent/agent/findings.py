@@ -120,6 +120,10 @@ def _uncovered(asked: AskedDrug, judged: Judged, selection: Selection, words: Wo
     if is_shown:
         labelled = words.say("advice", "labelled_use", verdict=words.term(mildest.verdict))
         text = advice.sentences([text, labelled, mildest.advice])
+    elif selection.uncovered == "indication" and mildest.verdict == strictest(judged) != "unknown":
+        text = advice.sentences(
+            [text, words.say("advice", "labelled_use", verdict=words.term(mildest.verdict))]
+        )
     finding = mildest.model_copy(
         update={
             "verdict": mildest.verdict if is_prohibited else "unknown",

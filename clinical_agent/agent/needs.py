@@ -33,6 +33,8 @@ def next_need(evidence: Evidence) -> Step | None:
 
 def _needs(evidence: Evidence) -> Iterator[tuple[str, ToolCall]]:
     reading = evidence.reading
+    if evidence.is_wrong_record:
+        return
     if reading.topic in ("guidance", "other") and not reading.drugs:
         if reading.topic == "guidance" and not evidence.searched_text:
             yield "search_text", GuidelineQuery(query=evidence.question)

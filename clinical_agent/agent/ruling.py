@@ -71,6 +71,7 @@ def rule_on(
         form_translated=None if words.language == "en" else words.form(choice.regimen.form),
         measure=situation.ruling.measure,
         value=None if is_overruled else _deciding_value(situation),
+        label_weight=choice.regimen.weight,
         thresholds=_thresholds(choice.regimen),
         doses=tuple(RuleDose(kind=kind, dose=dose) for kind, dose in doses),
         provisional=is_doubtful,
@@ -100,8 +101,8 @@ def _check_dose(situation: Situation, outcome: Outcome | None) -> tuple[_DoseChe
             return "not_compared", []
         above = warning(situation, "dose_exceeds_rule", "above_usual", limit=limit)
         return "exceeds", [Caveat("caution", lead=above.text, warning=above)]
-    kind = words.term(comparison.exceeded)
-    above = warning(situation, "dose_exceeds_rule", "dose_exceeds", kind=kind, limit=limit)
+    kind, dose = words.term(comparison.exceeded), advice.proposed_text(proposed, words)
+    above = warning(situation, "dose_exceeds_rule", "dose_exceeds", kind=kind, limit=limit, dose=dose)
     return "exceeds", [Caveat("adjust", warning=above)]
 
 
@@ -143,9 +144,20 @@ def _advice_text(situation: Situation, lead: str, outcome: Outcome | None, is_pr
     if outcome and is_provisional and not prohibits(outcome.verdict):
         has_dose = outcome.doses or outcome.verdict == "adjust"
         parts.append(words.say("advice", "provisional" if has_dose else "doubt"))
-    if not outcome or outcome.verdict != "contraindicated" or regimen.words:
-        parts.append(advice.regimen_notes(situation.rule, regimen, words))
+    # Notes on how to give a drug are beside the point where it is not to be given.
+    if outcome and outcome.verdict == "contraindicated":
+        parts.append(advice.our_reading(regimen, words, _clearance(situation)))
+    elif outcome or situation.intent == "continue":
+        parts.append(advice.regimen_notes(situation.rule, regimen, words, _clearance(situation)))
     return advice.sentences(parts)
+
+
+def _clearance(situation: Situation) -> float | None:
+    """Where the patient stands among a label's words. Dialysis is beneath them all."""
+    if situation.kidney.dialysis:
+        return 0
+    measure = situation.ruling.measure
+    return None if measure == "creatinine" else situation.facts.values.get(measure)
 
 
 def _deciding_value(situation: Situation) -> float | None:

@@ -7,14 +7,17 @@ from clinical_agent.agent.answer import Answer, Citation, Finding, Input, Kidney
 from clinical_agent.agent.wording import Wording, wording
 from guidelines.vocabulary import caution_of
 from tools.kidney.equations import albuminuria
+from tools.records.units import DEFINITIONS
 
 _TREND_SHOWN = 6
+_BASELINE_DAYS = 365
+_REFUSALS = {"guidance": "nothing_fits", "another_person": "another_person"}
 
 
 def render(answer: Answer, pharmacy_contact: str | None) -> str:
     words = wording(answer.language)
     if answer.status == "out_of_scope":
-        return words.say("text", "nothing_fits" if answer.topic == "guidance" else "out_of_scope")
+        return refusal(answer, words)
     blocks = [
         *_decision(answer, words, pharmacy_contact),
         _listed(words.say("text", "warnings"), _warnings(answer)),
@@ -29,13 +32,20 @@ def render(answer: Answer, pharmacy_contact: str | None) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
+def refusal(answer: Answer, words: Wording) -> str:
+    return words.say("text", _REFUSALS.get(answer.topic, "out_of_scope"))
+
+
 def worst_first(findings: Sequence[Finding]) -> list[Finding]:
     """By drug. A drug's own findings keep the rule's order, which puts its commonest use first."""
-    worst = {
-        each.drug: caution_of(each.verdict)
-        for each in sorted(findings, key=lambda each: caution_of(each.verdict))
-    }
+    worst = {each.drug: _urgency(each) for each in sorted(findings, key=_urgency)}
     return sorted(findings, key=lambda finding: -worst[finding.drug])
+
+
+def _urgency(finding: Finding) -> int:
+    """Asked about NSAIDs, the answer must not open with a dose of ketorolac."""
+    is_offer = finding.stands_for and finding.intent == "start" and finding.verdict == "adjust"
+    return caution_of("caution" if is_offer else finding.verdict)
 
 
 def headline(finding: Finding, answer: Answer, words: Wording) -> str:
@@ -45,6 +55,8 @@ def headline(finding: Finding, answer: Answer, words: Wording) -> str:
     key = f"avoid_{finding.intent}" if finding.verdict == "avoid" else finding.verdict
     if finding.verdict == "adjust" and finding.dose_check:
         key = f"adjust_{finding.dose_check}"
+    if finding.verdict == "unknown" and finding.rule_id and _has_no_values(answer):
+        key = "table"
     decision = words.say("headline", key, drug=drug)
     if finding.rule_id and answer.kidney and answer.kidney.dialysis:
         return words.say(
@@ -55,6 +67,12 @@ def headline(finding: Finding, answer: Answer, words: Wording) -> str:
         reason = words.say("text", "measure_is", measure=words.term(finding.measure), value=value)
         return words.say("text", "because", decision=decision, reason=reason)
     return f"{decision}."
+
+
+def _has_no_values(answer: Answer) -> bool:
+    """True of "renal dosing of gabapentin", to which the table is the answer."""
+    lacks_record = any(each.code == "record" for each in answer.missing)
+    return bool(answer.missing) and not (answer.inputs or answer.kidney or answer.warnings or lacks_record)
 
 
 def closing(answer: Answer, words: Wording) -> str:
@@ -85,20 +103,34 @@ def _decision(answer: Answer, words: Wording, pharmacy_contact: str | None) -> l
             f"{_capital(_input(each, words))}." for each in answer.inputs if each.days_before is not None
         ]
     if answer.topic in ("kidney_function", "lab_result") and answer.kidney:
-        lines.append(_kidney_function(answer.kidney, words))
+        lines.append(_kidney_function(answer.kidney, answer, words))
     if answer.passages:
         lines += [words.say("text", "passages"), *(_quote(each, words) for each in answer.passages)]
     if answer.missing:
         needed = ", ".join(dict.fromkeys(words.term(each.code) for each in answer.missing))
-        lines.append(words.say("text", "needed", needed=needed))
+        lines.append(words.say("text", "no_result" if _is_only_a_lookup(answer) else "needed", needed=needed))
     elif answer.status != "escalated" and any(finding.verdict == "unknown" for finding in findings):
         lines.append(words.say("text", "ask", contact=contact))
     return lines
 
 
+def _is_only_a_lookup(answer: Answer) -> bool:
+    return answer.topic == "lab_result" and all(each.code in DEFINITIONS for each in answer.missing)
+
+
 def _finding(finding: Finding, answer: Answer, words: Wording) -> str:
     quotes = [_quote(citation, words) for citation in finding.citations if citation.quote]
-    return "\n".join([sentences([headline(finding, answer, words), finding.advice]), *quotes])
+    said = [headline(finding, answer, words), _dose_check(finding, answer, words), finding.advice]
+    return "\n".join([sentences(said), *quotes])
+
+
+def _dose_check(finding: Finding, answer: Answer, words: Wording) -> str:
+    """Answers "is this dose all right?" where the headline does not."""
+    if answer.topic != "dosing" or finding.verdict not in ("no_adjustment", "caution"):
+        return ""
+    if finding.dose_check == "not_compared" or (finding.dose_check == "within" and not finding.provisional):
+        return words.say("text", f"dose_{finding.dose_check}", dose=finding.proposed_dose)
+    return ""
 
 
 def _quote(citation: Citation, words: Wording) -> str:
@@ -107,15 +139,17 @@ def _quote(citation: Citation, words: Wording) -> str:
 
 
 def _warnings(answer: Answer) -> Iterable[str]:
-    """A warning that a finding already gives word for word is not said twice."""
+    """A warning that a finding already gives word for word, or that drugs share, is not said twice."""
+    drugs: dict[str, list[str]] = {}
     findings = (*answer.findings, *answer.alternatives)
     for warning in answer.warnings:
         is_said = any(each.drug == warning.drug and warning.text in each.advice for each in findings)
         if not is_said and not (warning.code == "unverified" and answer.topic == "review"):
-            yield f"{warning.drug}: {warning.text}" if warning.drug else _capital(warning.text)
+            drugs.setdefault(warning.text, []).extend(filter(None, [warning.drug]))
+    return (f"{', '.join(named)}: {text}" if named else _capital(text) for text, named in drugs.items())
 
 
-def _kidney_function(kidney: Kidney, words: Wording) -> str:
+def _kidney_function(kidney: Kidney, answer: Answer, words: Wording) -> str:
     if kidney.dialysis:
         return f"{_capital(words.term(f'on_{kidney.dialysis}'))}."
     lines = [f"{line}." for line in _measures(kidney, words)] or [words.say("text", "no_estimate")]
@@ -125,6 +159,9 @@ def _kidney_function(kidney: Kidney, words: Wording) -> str:
             for point in kidney.trend[:_TREND_SHOWN]
         )
         lines.append(words.say("text", "trend", points=", ".join(points)))
+        has_baseline = 0 < kidney.trend[1].days_before - kidney.trend[0].days_before <= _BASELINE_DAYS
+        if has_baseline and not answer.warnings:
+            lines.append(words.say("text", "no_acute_rise"))
     elif kidney.trend:
         lines.append(words.say("text", "no_trend"))
     return sentences([*lines, words.say("text", "stage_note") if kidney.stage else ""])
@@ -133,19 +170,24 @@ def _kidney_function(kidney: Kidney, words: Wording) -> str:
 def understood(answer: Answer, words: Wording) -> str:
     if not answer.findings or answer.topic == "review":
         return words.say("text", "understood", reading=words.say("topic", answer.topic))
-    readings = []
+    uses: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for finding in answer.findings:
         route = finding.route and words.term(finding.route)
         details = [
             words.say("text", "assumed", route=route) if route and finding.route_assumed else route,
             finding.form_translated or finding.form,
             finding.proposed_dose,
-            finding.stands_for and words.say("text", "stands_for", group=finding.stands_for),
-            finding.indication and words.indication(finding.indication),
+            finding.stands_for
+            and words.say("text", "stands_for", group=words.capitalised(finding.stands_for)),
         ]
         what = words.say("text", finding.intent, drug=finding.drug)
-        readings.append(f"{what} ({'; '.join(filter(None, details))})" if any(details) else what)
-    return words.say("text", "understood", reading="; ".join(dict.fromkeys(readings)))
+        named = uses.setdefault((what, tuple(filter(None, details))), [])
+        named += [words.indication(finding.indication)] if finding.indication else []
+    readings = []
+    for (what, shared), named in uses.items():
+        said = "; ".join(filter(None, [*shared, ", ".join(dict.fromkeys(named))]))
+        readings.append(f"{what} ({said})" if said else what)
+    return words.say("text", "understood", reading="; ".join(readings))
 
 
 def _basis(answer: Answer, words: Wording) -> list[str]:
@@ -154,8 +196,20 @@ def _basis(answer: Answer, words: Wording) -> list[str]:
         return measures
     for finding in answer.findings:
         if finding.measure == "crcl" and answer.kidney and finding.value not in (None, answer.kidney.crcl):
-            measures.append(words.say("text", "label_weight", drug=finding.drug, value=finding.value))
-    return [*measures, *(_input(each, words) for each in answer.inputs)]
+            weight = words.term(finding.label_weight or "weight")
+            measures.append(
+                words.say("text", "label_weight", drug=finding.drug, value=finding.value, weight=weight)
+            )
+    inputs = (each for each in answer.inputs if not _is_shown_as_measure(each, answer.kidney))
+    return list(dict.fromkeys([*measures, *(_input(each, words) for each in inputs)]))
+
+
+def _is_shown_as_measure(given: Input, kidney: Kidney | None) -> bool:
+    """A stated eGFR or clearance has a line already, unless a date or a bound adds to it."""
+    if kidney is None or given.origin != "stated" or given.days_before or given.comparator:
+        return False
+    shown = {"egfr": (kidney.equation, kidney.egfr), "crcl": (kidney.crcl_weight, kidney.crcl)}
+    return shown.get(given.name) == ("stated", given.value)
 
 
 def _measures(kidney: Kidney, words: Wording) -> list[str]:
@@ -198,12 +252,19 @@ def _sources(answer: Answer, words: Wording) -> Iterable[str]:
 def source_line(citation: Citation, words: Wording) -> str:
     parts = [
         citation.source,
-        citation.section and words.say("text", "section", section=citation.section),
+        citation.section and _section(citation.section, words),
         citation.page and words.say("text", "page", page=citation.page),
         str(citation.date) if citation.date else words.say("text", "undated"),
         citation.approved_by and words.say("text", "site_rule", approval=citation.approved_by),
     ]
     return ", ".join(str(part) for part in parts if part)
+
+
+def _section(section: str, words: Wording) -> str:
+    """Older labels name their sections and do not number them."""
+    if not section[0].isdigit():
+        return section
+    return words.say("text", "sections" if ", " in section else "section", section=section)
 
 
 def _listed(title: str, lines: Iterable[str]) -> str:

@@ -8,7 +8,11 @@ from pathlib import Path
 from guidelines.indications import korean_name
 from guidelines.vocabulary import Language
 
-_ABBREVIATION = re.compile(r"\b(?:vte|n?stemi|hiv|cmv|gerd|copd|adhd|covid|(?<=hepatitis )[bc])\b")
+_ABBREVIATION = re.compile(
+    r"\b(?:vte|n?stemi|hiv|cmv|gerd|copd|adhd|covid|(?<=hepatitis )[bc]"
+    r"|nsaid|ace|raas|cox|sglt2|glp|dpp|s[sn]ri|h2|jak|p2y12|pde5)\b"
+    r"|\b(?:c(?=lostridioides)|p(?=neumocystis|arkinson)|a(?=lzheimer)|c(?=rohn))"
+)
 
 
 class Wording:
@@ -40,6 +44,10 @@ class Wording:
     def indication(self, name: str) -> str:
         if self.language == "ko":
             return korean_name(name)
+        return self.capitalised(name)
+
+    def capitalised(self, name: str) -> str:
+        """Uses and classes are kept in lower case, abbreviations and proper names included."""
         return _ABBREVIATION.sub(lambda found: found[0].upper(), name)
 
     def either(self, english: str | None, korean: str | None) -> str:

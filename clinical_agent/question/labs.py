@@ -1,5 +1,6 @@
 """The tests that a question names."""
 
+import re
 from functools import cache
 
 from clinical_agent.question.text import ends_with, regex
@@ -32,6 +33,20 @@ _WORDINGS: dict[LabTest | None, str] = {
     "paxil cr, ambien cr, coreg cr, sinemet cr, 신장, 비타민 k, 소변 크레아티닌, 이상 체중, 체중 감량",
 }
 _DIGIT = regex(r"\d$")
+# States that one result shows. Asking whether the patient is in one asks for that result.
+_STATES: dict[LabTest, str] = {
+    "potassium": r"\bhyp(?:er|o)kala?emi[ac]|[고저]칼륨",
+    "hemoglobin": r"\bana?emi[ac]|빈혈",
+    "platelets": r"\bthrombocytopa?eni[ac]|혈소판 ?감소",
+    "uacr": r"\b(?:micro)?albuminuri[ac]|알부민뇨",
+    "hba1c": r"\b(?:diabetes|dm|sugars?)(?: \w+){0,2} control|\bglyca?emic control"
+    r"|(?:당뇨병?|혈당)[은이]? ?조절",
+}
+_ASKS_ABOUT_A_STATE = regex(
+    r"(?:^|[.,;?] )(?:(?:is|was|does|has|how(?:'s| is)) (?:s?he|his|her|their|there"
+    r"|(?:the |this |my )?(?:pt|patient))"
+    r"|any|still)\b|(?:있|인가|입니까|이야|되고|잘 ?되)[가-힣 ]{0,5}\??$"
+)
 
 
 @cache
@@ -47,3 +62,10 @@ def find_tests(text: str) -> list[tuple[int, int, LabTest]]:
         for start, end, test in _phrases().find(text)
         if test and not (end - start == 1 and ends_with(_DIGIT, text, start, 1))
     ]
+
+
+def tests_behind(text: str) -> tuple[LabTest, ...]:
+    """The potassium, for "is he hyperkalemic?"."""
+    if not _ASKS_ABOUT_A_STATE.search(text):
+        return ()
+    return tuple(test for test, state in _STATES.items() if re.search(state, text, re.ASCII))

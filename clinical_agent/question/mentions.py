@@ -13,7 +13,7 @@ from clinical_agent.question.spelling import (
     without_particle,
 )
 from clinical_agent.question.text import PATIENT, ends_with, regex
-from clinical_agent.question.topic import asks_for_facts
+from clinical_agent.question.topic import asks_about_kidneys, asks_for_facts
 from guidelines.names import DrugClass, DrugNames, drug_classes
 from guidelines.phrases import is_korean, split_words
 
@@ -57,6 +57,11 @@ _AFTER_A_SUBJECT = regex(
     rf"[은는을를]?(?:$|[,.:;?](?! ?\d)| (?:in|for|with|on|at|and|or|if|when)\b| (?:{_KIDNEYS})"
     r"| \d+ ?(?:[btq]id|daily|q\d|[mf]\b|yo\b))"
 )
+# A person's name opens such a question, before the age; a drug's comes after a value or leads up to one.
+_AFTER_A_VALUE = regex(
+    r"(?:\d ?(?:[mf]|yo|kg|lbs?|mg/dl|umol/l|ml/min)?[,;:]?|\b(?:on|hd|\w*dialysis|ckd|esrd)[,:]?) $"
+)
+_BEFORE_A_USE = regex(rf"$| for (?!me\b|review)|,? (?:(?:at|with|if|in) )?(?:{_KIDNEYS}) ?(?:of )?[<>]?\d")
 _ENDS_LIKE_NO_DRUG = regex(
     r"(?:ic|is|ia|[^c]y|ism|ian|ing|ed|al|ous|ive|[ts]ion|oma|gram|ef|ure|ist|oid|s)$|^(?:hyper|hypo|nephro|rhabdo)"
 )
@@ -99,12 +104,26 @@ def with_masked_words(text: str, named: list[Named], placeholders: Mapping[int, 
     masked = []
     for start, placeholder in placeholders.items():
         end = start + len(PATIENT)
-        is_alone = not named and text[end:] == "?" and ends_with(_ASKED_ALONE, text, start, 2)
-        is_alone = is_alone or (not named and _SAID_OF_A_DRUG.match(text, end))
+        is_alone = not named and _stands_for_a_drug(text, start, end)
         is_placed = ends_with(_GIVEN, text, start, 16) or _follows_a_drug(text, start, ends)
         if is_alone or (is_placed and _ENDS_AN_ITEM.match(text, end)):
             masked.append(Named(start, end, (AskedDrug(placeholder, known=False),)))
     return sorted([*named, *masked], key=lambda one: one.start) if masked else named
+
+
+def _stands_for_a_drug(text: str, start: int, end: int) -> bool:
+    """Of a masked word in a question that names no drug and asks for nothing else."""
+    if _SAID_OF_A_DRUG.match(text, end) or (text[end:] == "?" and ends_with(_ASKED_ALONE, text, start, 2)):
+        return True
+    if asks_for_facts(text) or asks_about_kidneys(text) or text.startswith("'s", end):
+        return False
+    if not start:
+        return bool(_BEFORE_A_USE.match(text, end))
+    return bool(
+        ends_with(_AFTER_A_VALUE, text, start, 16)
+        and _SPEAKS_OF_KIDNEYS.search(text)
+        and (_AFTER_A_SUBJECT.match(text, end) or text.startswith((" please", " pls"), end))
+    )
 
 
 def find_listed(text: str, names: DrugNames) -> list[Named]:

@@ -16,7 +16,7 @@ from clinical_agent.question.dosage import (
     with_counts_as_pieces,
     with_strength_as_dose,
 )
-from clinical_agent.question.labs import find_tests
+from clinical_agent.question.labs import find_tests, tests_behind
 from clinical_agent.question.mentions import Named, find_listed, find_named, with_masked_words
 from clinical_agent.question.numbers import with_doses_in_figures
 from clinical_agent.question.purpose import indications_for, read_purposes, read_stage_limit
@@ -24,6 +24,7 @@ from clinical_agent.question.reading import AskedDrug, ProposedDose, Reading, To
 from clinical_agent.question.roles import Use, assign_roles, settle_doubts
 from clinical_agent.question.spelling import guess, is_ordinary
 from clinical_agent.question.strengths import by_first_ingredient, read_dose_of, with_strength
+from clinical_agent.question.subject import is_about_another_person
 from clinical_agent.question.text import plain, regex, without_placeholders
 from clinical_agent.question.topic import (
     asks_about_documents,
@@ -94,6 +95,8 @@ def read_question(masked: str, names: DrugNames) -> Reading:
     if drugs and all(drug.group for drug in drugs) and asks_about_documents(text):
         drugs = ()
     wanted = {indication for drug in drugs for indication in drug.indications}
+    if not drugs and not tests:
+        tests = tests_behind(text)
     topic: Topic = "dosing" if drugs else topic_without_drug(text, tests, bool(diagnoses or named))
     if drugs and asks_for_review(text):
         topic = "review"
@@ -111,6 +114,7 @@ def read_question(masked: str, names: DrugNames) -> Reading:
             and (name := _name(use.named)) not in {drug.drug for drug in drugs}
         ),
         egfr_below=read_stage_limit(text, diagnoses),
+        is_about_another=is_about_another_person(text),
     )
 
 

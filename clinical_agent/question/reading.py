@@ -55,6 +55,7 @@ class Reading:
     `conditions` are diagnoses mentioned in passing; `AskedDrug.indications` is what a drug is wanted for.
     `allergies` are drugs or classes, and `taking` the drugs mentioned as current but not asked about.
     `egfr_below` is the upper limit of a stage of kidney disease that the question names.
+    `is_about_another` is true of "can his wife take it?".
     """
 
     language: Language
@@ -65,3 +66,4 @@ class Reading:
     allergies: tuple[str, ...] = ()
     taking: tuple[str, ...] = ()
     egfr_below: int | None = None
+    is_about_another: bool = False

@@ -56,8 +56,8 @@ _THIS_PATIENT = regex(
 )
 _CALCULATE = regex(r"\b(?:calculat|comput|estimat)|계산")
 _TREND = regex(
-    r"\b(?:trend\w*|rising|stable|worse\w*|improv\w+|chang\w+|going (?:up|down)|stag\w+)\b|추세|추이|변화"
-    r"|악화"
+    r"\b(?:trend\w*|rising|stable|worse\w*|improv\w+|chang\w+|go(?:ing|ne) (?:up|down)|stag\w+"
+    r"|risen|falling|fallen|increas\w+|decreas\w+|baseline)\b|추세|추이|변화|악화|올랐|오르|상승"
 )
 _CLINICAL = regex(
     r"\b(?:kidney|renal|nephr\w+|\w*dialysis|hd|crrt|aki|blood pressure|bp|dos(?:e|es|ing|age)|drugs?"
@@ -97,6 +97,10 @@ def asks_for_review(text: str) -> bool:
 def asks_for_facts(text: str) -> bool:
     """True where the question plainly wants a value or a document, so that a strange word is no drug."""
     return bool(_CALCULATE.search(text) or _GENERAL.search(text) or _ASKS_FOR_A_VALUE.search(text))
+
+
+def asks_about_kidneys(text: str) -> bool:
+    return bool(_KIDNEY.search(text))
 
 
 def asks_about_documents(text: str) -> bool:
