@@ -2,22 +2,24 @@
 
 import asyncio
 import re
+import zlib
+from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Protocol
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx
-from httpx_aiohttp import AiohttpTransport
 from pydantic import ValidationError
 
 from clinical_agent.models.breaker import Breaker
+from clinical_agent.models.connections import Connections
 from clinical_agent.models.wire import Reply, Wire
 
 _LARGEST_BODY = 2**20
+_GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
 _HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "clinical-agent"}
 _TIMEOUTS = {"timeout": httpx.Timeout(None, connect=5).as_dict()}
 # The transport reports these and a connection that was lost later as one kind of error.
@@ -44,21 +46,14 @@ class Client(Protocol):
 
 
 class HttpClient:
-    """At most `concurrency` requests are in flight, and `queue` more wait.
-
-    httpx's own transport scans its whole pool on every request, which aiohttp's does not. A bare
-    transport keeps no cookies and follows no redirects, so a request and its key go to the one address.
-    """
+    """At most `concurrency` requests are in flight, and `queue` more wait."""
 
     def __init__(self, wire: Wire, url: str, key: str | None, concurrency: int, queue: int) -> None:
         self._wire = wire
         base = httpx.URL(url)
         self._url = base.copy_with(path=base.path.rstrip("/") + wire.path)
         self._headers = httpx.Headers({**_HEADERS, **wire.headers(url, key)})
-        proxy = None if proxy_bypass(base.host) else getproxies().get(base.scheme)
-        self._transport = AiohttpTransport(
-            limits=httpx.Limits(max_connections=concurrency), proxy=httpx.Proxy(proxy) if proxy else None
-        )
+        self._connections = Connections(base, concurrency)
         self._slots = asyncio.Semaphore(concurrency)
         self._room = concurrency + queue
         self.breaker = Breaker()
@@ -84,12 +79,12 @@ class HttpClient:
         return outcome
 
     async def aclose(self) -> None:
-        await self._transport.aclose()
+        await self._connections.aclose()
 
     async def _exchange(self, body: bytes) -> Reply | Fault:
         request = httpx.Request("POST", self._url, headers=self._headers, content=body, extensions=_TIMEOUTS)
         try:
-            response = await self._transport.handle_async_request(request)
+            response = await self._connections.send(request)
             try:
                 return await self._read(response)
             finally:
@@ -97,19 +92,32 @@ class HttpClient:
         except (httpx.HTTPError, aiohttp.ClientError) as error:
             if isinstance(error.__cause__, _NEVER_SENT):
                 return Fault("unreachable", is_transient=True)
+            self._connections.doubt_idle_ones()
             return Fault("connection_dropped", is_transient=True, may_be_billed=True)
+        except UnicodeError:
+            # The transport cannot pass on a status line that is not UTF-8.
+            return Fault("bad_response", is_transient=True, may_be_billed=True)
 
     async def _read(self, response: httpx.Response) -> Reply | Fault:
         body = b""
         async for chunk in response.aiter_raw():
             if len(body := body + chunk) > _LARGEST_BODY:
                 return Fault("bad_response", may_be_billed=True)
+        if "content-encoding" in response.headers:
+            body = _inflated(body)
         if response.status_code != httpx.codes.OK:
             return _refused(response, body)
         try:
-            return self._wire.reply(body)
+            return self._wire.reply(body.removeprefix(BOM_UTF8))
         except ValidationError:
             return Fault("bad_response", is_transient=True, may_be_billed=True)
+
+
+def _inflated(body: bytes) -> bytes:
+    """Some gateways compress unasked. What is cut at the limit, or left as it came, then fails to parse."""
+    with suppress(zlib.error):
+        return zlib.decompressobj(_GZIP_OR_DEFLATE).decompress(body, _LARGEST_BODY)
+    return body
 
 
 def _refused(response: httpx.Response, body: bytes) -> Fault:

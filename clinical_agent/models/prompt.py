@@ -1,6 +1,8 @@
 """A task for a model, and the reading of its reply."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -10,6 +12,7 @@ from pydantic_core import from_json
 
 from clinical_agent.agent.steps import Failure
 from clinical_agent.models.schema import Schema, strict_schema, words_of
+from clinical_agent.models.tidying import tidied
 
 Shape = TypeVar("Shape", bound=BaseModel)
 _LISTED_ERRORS = 3
@@ -30,6 +33,11 @@ class Prompt(Generic[Shape]):
 
     def read(self, text: str) -> Shape | Failure:
         """A failure quotes nothing that the model wrote."""
+        with suppress(ValidationError):
+            return self.shape.model_validate_json(text)
+        with suppress(RecursionError):
+            if (document := tidied(text, self.schema)) is not None:
+                text = json.dumps(document)
         try:
             return self.shape.model_validate_json(text)
         except ValidationError as error:

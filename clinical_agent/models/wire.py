@@ -53,8 +53,23 @@ class Wire(Protocol):
         """Raises ValidationError for a body that is not in this format."""
 
 
+class _Block(BaseModel):
+    type: str
+    text: str | None = None
+
+
+def _text_of(content: str | list[_Block] | None) -> str:
+    if isinstance(content, list):
+        return "".join(block.text or "" for block in content if block.type == "text")
+    return content or ""
+
+
+def _counted(sent: int | None, written: int | None) -> Tokens | None:
+    return Tokens(sent, written) if sent and written is not None else None
+
+
 class _ChatMessage(BaseModel):
-    content: str | None = None
+    content: str | list[_Block] | None = None
     refusal: str | None = None
 
 
@@ -64,8 +79,8 @@ class _Choice(BaseModel):
 
 
 class _ChatUsage(BaseModel):
-    prompt_tokens: _Count = 0
-    completion_tokens: _Count = 0
+    prompt_tokens: _Count | None = None
+    completion_tokens: _Count | None = None
 
 
 class _Completion(BaseModel):
@@ -104,18 +119,13 @@ class OpenAI:
         ending: Ending = "cut" if choice.finish_reason == "length" else "complete"
         if choice.message.refusal or choice.finish_reason == "content_filter":
             ending = "refusal"
-        tokens = Tokens(usage.prompt_tokens, usage.completion_tokens) if usage.prompt_tokens else None
-        return Reply(choice.message.refusal or choice.message.content or "", ending, tokens)
-
-
-class _Block(BaseModel):
-    type: str
-    text: str = ""
+        tokens = _counted(usage.prompt_tokens, usage.completion_tokens)
+        return Reply(choice.message.refusal or _text_of(choice.message.content), ending, tokens)
 
 
 class _MessageUsage(BaseModel):
-    input_tokens: _Count = 0
-    output_tokens: _Count = 0
+    input_tokens: _Count | None = None
+    output_tokens: _Count | None = None
 
 
 class _Message(BaseModel):
@@ -150,9 +160,9 @@ class Anthropic:
         message = _Message.model_validate_json(body)
         usage = message.usage or _MessageUsage()
         return Reply(
-            "".join(block.text for block in message.content if block.type == "text"),
+            _text_of(message.content),
             _STOP_REASONS.get(message.stop_reason, "complete"),
-            Tokens(usage.input_tokens, usage.output_tokens) if usage.input_tokens else None,
+            _counted(usage.input_tokens, usage.output_tokens),
         )
 
 

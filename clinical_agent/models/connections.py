@@ -1,0 +1,71 @@
+"""The connections to the model server: their proxy, their certificates and their reuse."""
+
+import time
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import httpx
+from httpx_aiohttp import AiohttpTransport
+
+from clinical_agent.errors import SetupError
+
+# vLLM and llama.cpp close an idle connection after five seconds; a request sent just then would be lost.
+_IDLE_S = 4
+# A gateway's cookies and policies can exceed aiohttp's 8 KB.
+_LONGEST_HEADER = 2**16
+
+
+class _Transport(AiohttpTransport):
+    reuses = True
+
+    def get_client(self) -> aiohttp.ClientSession:
+        limit = self.limits.max_connections or 0
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=limit, keepalive_timeout=_IDLE_S)
+            if self.reuses
+            else aiohttp.TCPConnector(limit=limit, force_close=True),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            max_field_size=_LONGEST_HEADER,
+        )
+
+
+class Connections:
+    """httpx's own transport scans its whole pool on every request, which aiohttp's does not.
+
+    A bare transport keeps no cookies and follows no redirects, so a request and its key go to one address.
+    """
+
+    def __init__(self, url: httpx.URL, most: int) -> None:
+        limits, proxy = httpx.Limits(max_connections=most), _proxy_for(url)
+        try:
+            trusted = httpx.create_ssl_context()
+        except OSError:
+            raise SetupError("SSL_CERT_FILE must name a readable file of PEM certificates.") from None
+        self._pooled, self._fresh = (_Transport(trusted, limits=limits, proxy=proxy) for _ in range(2))
+        self._fresh.reuses = False
+        self._doubted_until = 0.0
+
+    async def send(self, request: httpx.Request) -> httpx.Response:
+        transport = self._fresh if time.monotonic() < self._doubted_until else self._pooled
+        return await transport.handle_async_request(request)
+
+    def doubt_idle_ones(self) -> None:
+        """What cut one connection has often cut the idle ones too, so they are left to expire unused."""
+        self._doubted_until = time.monotonic() + _IDLE_S
+
+    async def aclose(self) -> None:
+        await self._pooled.aclose()
+        await self._fresh.aclose()
+
+
+def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
+    address = getproxies().get(url.scheme)
+    if not address or proxy_bypass(url.host) or proxy_bypass(url.netloc.decode()):
+        return None
+    try:
+        proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
+    except (ValueError, httpx.InvalidURL):
+        proxy = None
+    if proxy is None or proxy.url.scheme not in ("http", "https"):
+        raise SetupError(f"{url.scheme.upper()}_PROXY must be like http://HOST:PORT.")
+    return proxy
