@@ -24,8 +24,8 @@ from clinical_agent.agent.steps import Failure
 from guidelines.vocabulary import caution_of
 from tools.guideline_search import Found
 
-# The body surface area in the eGFR's unit, with its exponent.
-_UNIT_OF_EGFR = re.compile(r"1\.73(?: ?m\^?2)?")
+# The body surface area in the eGFR's unit, with its exponent. A bare 1.73 could be a creatinine.
+_UNIT_OF_EGFR = re.compile(r"1\.73(?: ?m\^?2|(?= ?(?:m\b|sq))|(?<=/1\.73)|(?<=per 1\.73))")
 # "Once daily" has digits in Korean. It is checked as a frequency.
 _KOREAN_FREQUENCY = re.compile(r"(?<!\d)(?:1일|하루) ?\d ?[회번]")
 _PLACEHOLDER = re.compile(r"\[[A-Z_]+_\d+\]")
@@ -36,6 +36,11 @@ _CLAUSE_END = re.compile(
 )
 _LIKENS = re.compile(
     r"^\s*like\b|\b(?:as with|as can|so can|so is|both|either|requested|likewise)\b|마찬가지|둘 다"
+)
+# Asking for a safer drug calls none safe, as long as none is named.
+_SOMETHING_SAFER = re.compile(
+    r"(?:^|[;,]|\b(?:so|consider|choose|use|prefer|select)) ?(?P<words>a safer)"
+    r"(?= (?:alternative|agent|drug))"
 )
 _MEASURES = {
     "egfr": r"e?gfr|사구체 ?여과율",
@@ -95,6 +100,9 @@ def _is_plain(sentence: str, answer: Answer, evidence: Evidence) -> bool:
 
 
 def _contradictions(sentence: str, answer: Answer, evidence: Evidence) -> Iterator[str]:
+    sought = _SOMETHING_SAFER.search(sentence) if "safer" in sentence else None
+    if sought and not evidence.vocabulary.names.find(sentence[sought.end() :]):
+        sentence = f"{sentence[: sought.start('words')]}another{sentence[sought.end() :]}"
     for clause, findings in _clauses(sentence, answer, evidence):
         if unadvised_dose(clause, _advice(findings or (), answer, evidence)):
             yield "The explanation gives a dose that is not the rule's for this patient."
@@ -126,9 +134,11 @@ def _without_ids(explanation: str, evidence: Evidence) -> str:
 
 def _has_new_number(prose: str, answer: Answer, evidence: Evidence) -> bool:
     unseen = numbers(_KOREAN_FREQUENCY.sub(" ", prose))
-    for text in _seen(answer, evidence):
-        if not unseen:
-            break
+    if kidney := evidence.kidney:
+        # Most explanations give only these, which saves writing out any observation.
+        unseen -= {kidney.egfr, kidney.crcl, *(each.value for each in kidney.inputs)}
+    texts = _seen(answer, evidence)
+    while unseen and (text := next(texts, None)) is not None:
         unseen -= numbers(_without_ids(text, evidence))
     return bool(unseen)
 

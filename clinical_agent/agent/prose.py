@@ -38,13 +38,14 @@ _UNCOUNTED_DOSE = re.compile(
 )
 _SET_ASIDE_BEFORE = re.compile(
     r"(?:instead of|rather than|(?:reduc|lower|decreas|down)\w* (?:\w+ ){0,4}from|not|half(?: of)?"
-    r"|(?:less|lower) than|below)"
+    r"|(?:less|lower) than|below|^\s*avoid|(?<!why )(?:do not|don't|never) (?:use|give|prescribe|start))"
     r" (?:the |a |its )?(?:(?:usual|normal|standard|full|proposed|current) )?(?:dose of )?$"
 )
 _SET_ASIDE_AFTER = re.compile(
     r"(?:(?!n't|\b(?:not|never|as|which)\b).){0,45}?(?:\bexceed|\btoo (?:high|much)"
     r"|\bis (?:above|over|more than|higher)"
     r"|\b(?:be|is) (?:reduced|lowered|halved)|초과(?!하지)|너무|대신)"
+    r"|e?s? (?:should|must) be avoided"
     r"|.{0,25}\b(?:is|would) not (?:be )?(?:recommended|appropriate)"
 )
 
@@ -53,6 +54,7 @@ _REACH = 80
 _NOT = r"(?:\bnot|\bcannot|n't|\bnever|\bneither|\bnor|\bno longer)"
 _NEGATED = re.compile(
     rf"{_NOT}(?! only| hesitate| doubt) (?:(?!{_NOT})[\w'-]+ ){{0,5}}$"
+    r"|^\s*no (?:dose|amount)(?: of \w+)? (?:is|would be) (?:considered )?$"
     r"|\bno $|\b(?:whether|if|before|until) (?:\w+ ){0,2}$"
 )
 _SAFE = re.compile(r"\bsafe(?:ly|r|st)?\b|\bharmless\b|\brisk[- ]free\b|안전(?!성|하지 ?않|을 위)")
@@ -78,6 +80,9 @@ _NO_CHANGE_BY_DENIAL = re.compile(
     r"|\bno (?:dos\w+ )?changes? (?:is|are|needed)"
     rf"|{_NOT} (?:\w+ )?(?:need|requir|necessary)|\b(?:unnecessary|need not)\b|필요[가는]? ?없|필요하지 ?않"
     rf"|불필요|문제[가는]? ?없"
+    r"|(?:^\s*(?:please )?(?:do not|don't|never)|\b(?:should|must)(?: not|n't))(?: be)?"
+    r" (?:reduc|adjust|lower|halv|decreas|avoid the (?:usual|full|standard|normal))"
+    r"(?!.*\b(?:further|below|again|abruptly)\b)|(?:감량|조[절정])하지 ?(?:마|않아도)"
 )
 _GIVE = r"(?:take|start|use|give|continue|receive|prescribe|administer|initiate|begin|resume|keep|stay on)"
 _GIVEN = r"(?:taken|started|used|given|continued|prescribed|administered|initiated|resumed)"
@@ -108,11 +113,13 @@ _AGAINST = re.compile(
     rf"{_NOT} (?:\w+ ){{0,3}}(?:{_GIVE}|{_GIVEN}|recommend|advis|appropriate|suitable|safe|tell|judg"
     rf"|determin)"
     r"|\b(?:avoid|contraindicat|against|stop|discontinu|hold|withh|unknown|unsafe|missing|allerg|unable)"
+    r"|(?<!not )(?<!n't )(?<!not be )\b(?:inappropriate|unsuitable|inadvisable)"
+    r"|\b(?:not enough|insufficient) (?:information|data)"
     r"|\bruled out|\bno rule|\bis needed|^\s*no\s*$|금기|않|없|마[십세]|피[해하]|중단|안 ?됩|필요|불가"
 )
 _BACKGROUND = re.compile(
     r"gfr|crcl|ckd|\b(?:creatinine|clearance|kidney|renal|dialysis|h\w+dialysis|potassium|weight|result|lab"
-    r"|rule"
+    r"|rule|equation|estimate|nephrolog|weighs"
     r"|guideline|evidence|threshold|finding|verdict|warning|risk|acidosis|monitor|recheck|consult|pharmac"
     r"|alternative|another)|신장|신기능|여과율|크레아티닌|청소율|투석|위험|대체|약사"
 )
