@@ -82,6 +82,14 @@ class Require(HTTPBearer):
         return caller
 
 
+async def require_for_route(request: Request) -> None:
+    """Raises what the route's own dependency would have, had the body been readable."""
+    dependant = getattr(request.scope.get("route"), "dependant", None)
+    for each in dependant.dependencies if dependant else ():
+        if isinstance(each.call, Require):
+            await each.call(request)
+
+
 Clinician = Annotated[Caller, Depends(Require("clinician"))]
 Reviewer = Annotated[Caller, Depends(Require("reviewer"))]
 Compliance = Annotated[Caller, Depends(Require("compliance"))]

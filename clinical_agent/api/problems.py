@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 
 from audit.errors import AuditError, AuditUnavailableError, InvalidCursorError
 from clinical_agent import errors
+from clinical_agent.api.auth import require_for_route
 from tools.records.record import SourceUnavailableError
 
 MEDIA_TYPE = "application/problem+json"
@@ -71,11 +72,23 @@ def respond(document: Problem, headers: Mapping[str, str] | None = None) -> Resp
 
 
 def install(api: FastAPI) -> None:
-    async def handle(_request: Request, error: Exception) -> Response:
+    async def handle(request: Request, error: Exception) -> Response:
+        if _is_unreadable_body(error):
+            try:
+                await require_for_route(request)
+            except Exception as refusal:
+                error = refusal
         return respond(problem_for(error), error.headers if isinstance(error, HTTPException) else None)
 
     for kind in (HTTPException, RequestValidationError, *(kind for kind, _, _ in _KNOWN)):
         api.add_exception_handler(kind, handle)
+
+
+def _is_unreadable_body(error: Exception) -> bool:
+    """FastAPI parses a body before it asks who is calling."""
+    if isinstance(error, RequestValidationError):
+        return any(each["type"] == "json_invalid" for each in error.errors())
+    return isinstance(error, HTTPException) and isinstance(error.__cause__, UnicodeDecodeError)
 
 
 def _invalid(error: Mapping[str, Any]) -> str:

@@ -66,6 +66,13 @@ async def test_keys_and_roles(door):
     assert not any(secret in path.read_bytes() for path in door.app.settings.home.glob("*.db*"))
 
 
+async def test_the_caller_is_checked_before_a_body_that_cannot_be_read(door):
+    for body, fault in ((b"{", 422), (b'{"a":"\xff"}', 400)):
+        for client, status in ((door.nobody, 401), (door.reviewer, 403), (door.doctor, fault)):
+            headers = {"content-type": "application/json"}
+            assert (await client.post("/v1/queries", content=body, headers=headers)).status_code == status
+
+
 async def test_an_application_names_its_end_user(door):
     portal = door.person("portal", "clinician", is_application=True)
     assert (await portal.post("/v1/queries", json=QUESTION)).status_code == 422
