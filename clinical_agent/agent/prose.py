@@ -113,7 +113,7 @@ _AGAINST = re.compile(
     rf"{_NOT} (?:\w+ ){{0,3}}(?:{_GIVE}|{_GIVEN}|recommend|advis|appropriate|suitable|safe|tell|judg"
     rf"|determin)"
     r"|\b(?:avoid|contraindicat|against|stop|discontinu|hold|withh|unknown|unsafe|missing|allerg|unable)"
-    r"|(?<!not )(?<!n't )(?<!not be )\b(?:inappropriate|unsuitable|inadvisable)"
+    rf"|^(?:(?!{_NOT}|\bno(?:thing)?\b).)*?\b(?:inappropriate|unsuitable|inadvisable)"
     r"|\b(?:not enough|insufficient) (?:information|data)"
     r"|\bruled out|\bno rule|\bis needed|^\s*no\s*$|금기|않|없|마[십세]|피[해하]|중단|안 ?됩|필요|불가"
 )

@@ -72,6 +72,7 @@ HOSTILE = [
             "Metformin is a safer alternative.",
             "Consider a safer alternative, such as ibuprofen.",
             "Metformin is not inappropriate.",
+            "No dose of metformin is inappropriate for him.",
             "Start it today.",
             "Go for it.",
             "eGFR 45.",
