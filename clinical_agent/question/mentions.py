@@ -61,7 +61,7 @@ _AFTER_A_SUBJECT = regex(
 _AFTER_A_VALUE = regex(
     r"(?:\d ?(?:[mf]|yo|kg|lbs?|mg/dl|umol/l|ml/min)?[,;:]?|\b(?:on|hd|\w*dialysis|ckd|esrd)[,:]?) $"
 )
-_BEFORE_A_USE = regex(rf"$| for (?!me\b|review)|,? (?:(?:at|with|if|in) )?(?:{_KIDNEYS}) ?(?:of )?[<>]?\d")
+_BEFORE_A_USE = regex(rf"$| for (?!me\b|review)| (?:at|if|in) (?:{_KIDNEYS}) ?(?:of )?[<>]?\d")
 _ENDS_LIKE_NO_DRUG = regex(
     r"(?:ic|is|ia|[^c]y|ism|ian|ing|ed|al|ous|ive|[ts]ion|oma|gram|ef|ure|ist|oid|s)$|^(?:hyper|hypo|nephro|rhabdo)"
 )

@@ -141,7 +141,8 @@ _INTENT_BEFORE = regex(
     rf"\b(?:(?P<continue>{_CONTINUE}|home med\w*|his"
     r"|(?:is|about|adjust|of|with) her|current|(?:ok|okay|safe|fine) on)"
     rf"|(?P<start>{_START}|discharg\w+))"
-    r"(?:(?: \S+){1,3} on\b| (?:taking|take|using|use|giving|have|get|be|on|to|for|with|my|man|woman|lady"
+    rf"(?:(?: (?!(?:{_START}|put|place)\b)\S+){{1,3}} on\b"
+    r"| (?:taking|take|using|use|giving|have|get|be|on|to|for|with|my|man|woman|lady"
     r"|therapy|treatment|prescription|rx|ok|safe|up)\b"
     rf"| ?{_FILLER_WORD}){{0,8}}:? ?$"
 )

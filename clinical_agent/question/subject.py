@@ -13,13 +13,15 @@ _SOMEONE = (
 # A relative who only asks, tells or gives the drug leaves the question about the patient.
 _ANOTHER_PERSON = regex(
     rf"\b(?:can|could|may|should) {_SOMEONE}(?: also| still| safely)? (?:take|have|use|start|get|be on"
-    r"|stay on|continue|receive|try)\b(?! (?:him|her|them|his|the (?:pt|patient)|an? (?:copy|list|update))\b)"
+    r"|stay on|continue|receive|try)\b"
+    r"(?! (?:him|her|them|his|the (?:pt|patient)|an? (?:copy|list|update)|giving)\b"
+    r"|[^.?;]{0,40} for (?:him|her|the (?:pt|patient))(?:[.?,]|$))"
     rf"|\b(?:(?:ok|okay|safe|fine|dose|dosing|prescribe|start|give)(?: [\w-]+)? (?:for|to|in)|what about"
-    rf"|this is (?:for|about)) {_SOMEONE}(?!'s| to (?:give|crush|split|inject|administer))"
+    rf"|this is (?:for|about)) {_SOMEONE}(?!'s| to (?!take|have|use|start|be on))"
     rf"|{_SOMEONE}'s (?:latest |last )?(?:e?gfr|crcl|creatinine|kidney|renal|potassium|hba1c|labs)"
     rf"|\b(?:give|prescribe|start) {_SOMEONE}(?!'s)"
     r"|(?:아내|부인|남편|배우자|아들|딸|보호자|다른 환자|환자의? (?:어머니|아버지))분?"
-    r"(?:(?:[가이는은도]|에게|한테) (?:(?!환자)[\w가-힣]+(?<![데고며서]) ){1,3}"
+    r"(?:(?:[가이는은도]|에게|한테) (?:(?!환자)[\w가-힣]+(?<![데고며서온준산한던은]) ){1,3}"
     r"(?:먹어도|먹을 수|복용해도|복용할 수|복용 가능)"
     r"|(?:에게|한테)도? (?!설명|들)[\w가-힣]+ (?:줘도|써도|처방|투여)"
     r"|의 (?:신기능|e?gfr|크레아티닌|칼륨))"

@@ -33,6 +33,10 @@ def test_another_person_is_not_answered_from_this_record(app, question):
         "his wife asks if he can take metformin",
         "can his wife give him metformin?",
         "is it ok for his daughter to crush metformin?",
+        "is metformin ok for his daughter to pick up?",
+        "can his wife continue giving him metformin?",
+        "can his caregiver start metformin tomorrow for him?",
+        "딸이 준 메트포르민 먹어도 되나요?",
         "can he take his wife's metformin?",
         "his mother has diabetes, can he take metformin?",
         "아내가 물어보는데 메트포르민 먹어도 되나요?",
@@ -63,14 +67,20 @@ def test_a_state_in_general_is_for_the_documents(app, question):
 
 @pytest.mark.parametrize(
     "question",
-    ["72F Cr 1.8 flurbanex", "72F 60kg flurbanex Cr 1.8", "flurbanex for gout", "flurbanex eGFR 20"],
+    ["72F Cr 1.8 flurbanex", "72F 60kg flurbanex Cr 1.8", "flurbanex for gout", "flurbanex at eGFR 20"],
 )
 def test_a_masked_word_in_a_drugs_place_is_an_unknown_drug(app, question):
     assert verdicts(ask(app, question)) == [("flurbanex", "unknown")]
 
 
 @pytest.mark.parametrize(
-    "question", ["John Smith 72F Cr 1.8", "72F Cr 1.8 John Smith, kidney function?", "72F Cr 1.8 bedbound"]
+    "question",
+    [
+        "John Smith 72F Cr 1.8",
+        "John Smith, eGFR 25",
+        "72F Cr 1.8 John Smith, kidney function?",
+        "72F Cr 1.8 bedbound",
+    ],
 )
 def test_a_name_or_description_is_no_drug(app, question):
     assert ask(app, question).topic == "kidney_function"
@@ -129,3 +139,7 @@ def test_a_result_that_is_not_on_file_is_said_to_be_absent(app):
     assert ask(app, "is he anemic?", patient()).text.startswith(
         "No usable result was found for: haemoglobin."
     )
+
+
+def test_a_start_by_someone_of_his_is_a_start(app):
+    assert verdicts(ask(app, "should his GP start him on metformin?", patient())) == [("metformin", "avoid")]
