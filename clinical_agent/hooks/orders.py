@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from clinical_agent.agent.background import Vocabulary
 from clinical_agent.errors import BadRequestError
-from clinical_agent.hooks.split_doses import pieces_a_day
 from clinical_agent.question.dosage import read_dose
 from clinical_agent.question.reader import read_order
 from clinical_agent.question.reading import AskedDrug, ProposedDose
@@ -112,11 +111,9 @@ def _as_dosed(product: AskedDrug, name: str, dose: Dose, names: DrugNames) -> As
         # The product's strength is no stand-in for an amount that cannot be converted.
         from_text = proposed if read_dose(dose.text.lower()) else None
         proposed = _amount(dose.amount, dose.unit, product, name) or from_text
-    if product.dose and not dose.per_day and (pieces := pieces_a_day(dose.text)):
-        total = round(product.dose.amount * pieces, 6)
-        # A taper's other step may be the larger.
-        if not proposed or total > proposed.amount * (proposed.per_day or 1):
-            proposed = replace(product.dose, amount=total, per_day=1, is_daily_total=True)
+        # One amount with no frequency says less than a text that gives the whole day.
+        if proposed and written.dose and written.dose.is_daily_total and not dose.per_day:
+            proposed = max(proposed, written.dose, key=lambda each: each.amount)
     if proposed and not proposed.is_daily_total:
         text = written.dose or proposed
         per_day = dose.per_day or (None if text.is_daily_total else text.per_day)

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 from clinical_agent.question.reading import ProposedDose
+from clinical_agent.question.split_doses import pieces_a_day
 from clinical_agent.question.text import NUMBER_WORDS, ends_with, number_in, regex
 from guidelines.phrases import Phrases
 from guidelines.vocabulary import Release, Route
@@ -241,8 +242,13 @@ def _dose(amount: re.Match[str], end: int, shared_frequency: float | None) -> Pr
         return replace(dose, per_day=1, is_daily_total=True)
     per_day = _read_frequency(text[amount.end() : end]) or (None if is_loading else shared_frequency)
     is_whole_dose = text[start - 1 : start] == "(" or _PIECES_IN_BRACKETS.match(text, amount.end())
-    size *= 1 if is_whole_dose else _count_pieces(text)
-    return replace(dose, amount=round(size, 6), per_day=per_day)
+    if is_whole_dose:
+        return replace(dose, per_day=per_day)
+    pieces, over_the_day = _count_pieces(text), pieces_a_day(text)
+    # A taper's other step may be the larger.
+    if over_the_day and over_the_day > pieces * (per_day or 1):
+        return replace(dose, amount=round(size * over_the_day, 6), per_day=1, is_daily_total=True)
+    return replace(dose, amount=round(size * pieces, 6), per_day=per_day)
 
 
 def _count_pieces(text: str) -> float:

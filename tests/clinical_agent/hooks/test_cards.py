@@ -57,6 +57,14 @@ async def test_a_card_gives_the_value_its_date_what_to_do_and_the_source(hospita
         (SEVERE, draft("gabapentin", "1200 mg once", "300 mg daily"), ["warning"]),
         (SEVERE, draft(GABAPENTIN, "Take one capsule in the morning and two at bedtime"), ["warning"]),
         (SEVERE, draft(GABAPENTIN, "1 cap qam and 2 caps qpm"), ["warning"]),
+        (
+            SEVERE,
+            draft(
+                GABAPENTIN,
+                {"text": "1 qam, 2 qpm", "doseAndRate": [{"doseQuantity": {"value": 300, "unit": "mg"}}]},
+            ),
+            ["warning"],
+        ),
         (SEVERE, draft(GABAPENTIN, "아침 1캡슐, 저녁 2캡슐"), ["warning"]),
         (
             SEVERE,
