@@ -14,11 +14,20 @@ from benchmarks.hospital import Hospital
 from benchmarks.load import Tally, call, memory_mb
 
 RAMP_S = 5
-BY_THE_MODEL = b'"decided_by":"react"'
+IN_FOUR_CALLS = b'"decided_by":"react","usage":{"steps":3,"model_calls":4,'
+
+
+async def alike(url: str, requests: list[bytes]) -> list[bytes]:
+    """Those that the stub gets right at once. Any spread in their time is then the server's."""
+    tallies = [Tally(IN_FOUR_CALLS) for _ in requests]
+    await asyncio.gather(
+        *(call(url, iter([each]), tallies[n], after=n / 50) for n, each in enumerate(requests))
+    )
+    return [each for each, tally in zip(requests, tallies, strict=True) if not tally.errors]
 
 
 async def crowd(url: str, each_caller: list[Iterator[bytes]]) -> Tally:
-    tally, gap = Tally(BY_THE_MODEL), RAMP_S / len(each_caller)
+    tally, gap = Tally(IN_FOUR_CALLS), RAMP_S / len(each_caller)
     await asyncio.gather(
         *(call(url, requests, tally, after=n * gap) for n, requests in enumerate(each_caller))
     )
@@ -49,8 +58,10 @@ def main() -> None:
         try:
             assert model.stdout is not None
             hospital = Hospital(Path(folder), model_url=model.stdout.readline().strip(), model="stub")
-            # Every run then takes the same four steps, so that any spread in time is the server's.
-            requests = hospital.questions(2000, question="Can this patient take sitagliptin?")
+            asked = hospital.questions(2 * options.callers, question="Can this patient take sitagliptin?")
+            with hospital.site.serve() as server:
+                requests = asyncio.run(alike(server.url, asked))
+            print(f"{len(requests):,} of {len(asked):,} questions take four model calls.\n")
             with hospital.site.serve() as server:
                 alone = asyncio.run(crowd(server.url, [iter(requests[:5])]))
                 burst = asyncio.run(crowd(server.url, [iter([each]) for each in requests[: options.callers]]))
