@@ -12,7 +12,9 @@ def outside(relative):
     """The path of an outside file or folder; skips the test where it is absent."""
     path = ROOT / relative
     if not path.exists():
-        unavailable(f"outside data not found: {relative} (set TEST_DATA_DIR)")
+        # A clone alone has no outside data. A folder that has only part of it is a fault.
+        give_up = unavailable if ROOT.exists() else pytest.skip
+        give_up(f"outside data not found: {relative} (set TEST_DATA_DIR)")
     return path
 
 
