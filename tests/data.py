@@ -10,11 +10,11 @@ ROOT = Path(os.environ.get("TEST_DATA_DIR", Path(__file__).parents[2] / "shared"
 
 def outside(relative):
     """The path of an outside file or folder; skips the test where it is absent."""
+    if not ROOT.exists():
+        pytest.skip("the outside data is absent (set TEST_DATA_DIR)")
     path = ROOT / relative
     if not path.exists():
-        # A clone alone has no outside data. A folder that has only part of it is a fault.
-        give_up = unavailable if ROOT.exists() else pytest.skip
-        give_up(f"outside data not found: {relative} (set TEST_DATA_DIR)")
+        unavailable(f"the outside data lacks {relative}")
     return path
 
 
