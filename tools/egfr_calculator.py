@@ -18,7 +18,6 @@ _REDUCED_EGFR = 60
 _AGE_SLACK_YEARS = 2
 _NORMAL_FUNCTION = 120
 _DAY = timedelta(days=1)
-_YEAR = timedelta(days=365)
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,7 +153,7 @@ def _with_stated(inputs: Inputs, computed: _Measures, creatinine: Entry | None) 
 def _best_stated(chart: Chart, latest: Entry) -> float:
     """Of the year up to `latest`, as for a creatinine's baseline."""
     stated = (each for each in chart.history(latest.test) if each.origin == "stated")
-    return max(each.value for each in stated if latest.at - each.at <= _YEAR)
+    return max(each.value for each in stated if latest.at - each.at <= stability.BASELINE_DAYS * _DAY)
 
 
 def _contradicts(entry: Entry, calculated: int) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from clinical_agent.agent.answer import Citation
+from clinical_agent.agent.answer import Citation, Missing
 from clinical_agent.agent.wording import Wording
 from clinical_agent.question.reading import ProposedDose
 from guidelines.dose import parse_dose
@@ -20,6 +20,10 @@ def sentences(parts: Iterable[str]) -> str:
 
 def doses_text(doses: Iterable[str], words: Wording) -> str:
     return words.term("or").join(words.either(dose, parse_dose(dose).korean) for dose in doses)
+
+
+def missing_text(missing: Iterable[Missing], words: Wording) -> str:
+    return ", ".join(dict.fromkeys(words.term(each.code) for each in missing))
 
 
 def proposed_text(dose: ProposedDose, words: Wording) -> str:

@@ -115,7 +115,7 @@ def _in_brief(judged: Judged, offered: AskedDrug, evidence: Evidence) -> Judged:
     first = judged.findings[0]
     if judged.missing and first.verdict == "unknown":
         words = wording(evidence.reading.language)
-        needed = ", ".join(dict.fromkeys(words.term(each.code) for each in judged.missing))
+        needed = advice.missing_text(judged.missing, words)
         brief = {"advice": words.say("text", "needed", needed=needed), "indication": None}
         return replace(judged, findings=(first.model_copy(update=brief),))
     if not offered.indications and first.verdict == strictest(judged):

@@ -139,7 +139,7 @@ def _completed(drug: AskedDrug, active: tuple[AskedDrug, ...], vocabulary: Vocab
 
 
 def _daily(order: AskedDrug) -> float:
-    return order.dose.amount * (order.dose.per_day or 1) if order.dose else 0
+    return order.dose.daily_amount if order.dose else 0
 
 
 def _is_same_route(ordered: Route | None, asked: Route | None) -> bool:

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 
-from clinical_agent.agent.advice import sentences
+from clinical_agent.agent.advice import missing_text, sentences
 from clinical_agent.agent.answer import Answer, Citation, Finding, Input, Kidney
 from clinical_agent.agent.wording import Wording, wording
 from guidelines.vocabulary import caution_of
 from tools.kidney.equations import albuminuria
+from tools.kidney.stability import BASELINE_DAYS
 from tools.records.units import DEFINITIONS
 
 _TREND_SHOWN = 6
-_BASELINE_DAYS = 365
 _REFUSALS = {"guidance": "nothing_fits", "another_person": "another_person"}
 
 
 def render(answer: Answer, pharmacy_contact: str | None) -> str:
     words = wording(answer.language)
     if answer.status == "out_of_scope":
-        return refusal(answer, words)
+        return words.say("text", _REFUSALS.get(answer.topic, "out_of_scope"))
     blocks = [
         *_decision(answer, words, pharmacy_contact),
         _listed(words.say("text", "warnings"), _warnings(answer)),
@@ -30,10 +30,6 @@ def render(answer: Answer, pharmacy_contact: str | None) -> str:
         closing(answer, words),
     ]
     return "\n\n".join(filter(None, blocks))
-
-
-def refusal(answer: Answer, words: Wording) -> str:
-    return words.say("text", _REFUSALS.get(answer.topic, "out_of_scope"))
 
 
 def worst_first(findings: Sequence[Finding]) -> list[Finding]:
@@ -107,7 +103,7 @@ def _decision(answer: Answer, words: Wording, pharmacy_contact: str | None) -> l
     if answer.passages:
         lines += [words.say("text", "passages"), *(_quote(each, words) for each in answer.passages)]
     if answer.missing:
-        needed = ", ".join(dict.fromkeys(words.term(each.code) for each in answer.missing))
+        needed = missing_text(answer.missing, words)
         lines.append(words.say("text", "no_result" if _is_only_a_lookup(answer) else "needed", needed=needed))
     elif answer.status != "escalated" and any(finding.verdict == "unknown" for finding in findings):
         lines.append(words.say("text", "ask", contact=contact))
@@ -159,7 +155,7 @@ def _kidney_function(kidney: Kidney, answer: Answer, words: Wording) -> str:
             for point in kidney.trend[:_TREND_SHOWN]
         )
         lines.append(words.say("text", "trend", points=", ".join(points)))
-        has_baseline = 0 < kidney.trend[1].days_before - kidney.trend[0].days_before <= _BASELINE_DAYS
+        has_baseline = 0 < kidney.trend[1].days_before - kidney.trend[0].days_before <= BASELINE_DAYS
         if has_baseline and not answer.warnings:
             lines.append(words.say("text", "no_acute_rise"))
     elif kidney.trend:

@@ -6,11 +6,10 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from audit.reading import RunFilter
-from clinical_agent.agent.answer import Status
 from clinical_agent.api.auth import AnyRole, Compliance, app_of
 from clinical_agent.api.bodies import example
 from clinical_agent.api.problems import documented
-from clinical_agent.labels import Channel, QueueReason
+from clinical_agent.labels import Channel, QueueReason, RunStatus
 from clinical_agent.moment import read_period
 from clinical_agent.review.views import Revealed, RunPage, Trace
 from guidelines.vocabulary import Verdict
@@ -27,7 +26,7 @@ class RunSearch(BaseModel):
     until: str | None = Field(default=None, description="ISO 8601; a date includes that day.")
     user: str | None = None
     patient: str | None = Field(default=None, description="A pseudonym, as runs show it; never a patient id.")
-    status: Status | Literal["cancelled", "failed", "running", "interrupted"] | None = None
+    status: RunStatus | Literal["running"] | None = None
     drug: str | None = None
     verdict: Verdict | None = None
     channel: Channel | None = None

@@ -95,7 +95,7 @@ class Keyring:
     def _current_id(self) -> int:
         # Ids are consecutive, so one look at the folder notices another process's rotation.
         key_id = self._newest
-        while os.access(f"{self._folder}{os.sep}sealing-{key_id + 1}.key", os.F_OK):
+        while os.access(f"{self._folder}{os.sep}{_file_name(key_id + 1)}", os.F_OK):
             key_id += 1
         self._newest = key_id
         return key_id
@@ -110,7 +110,11 @@ class Keyring:
         return [int(name[1]) for name in names if name]
 
     def _path(self, key_id: int) -> Path:
-        return self._folder / f"sealing-{key_id}.key"
+        return self._folder / _file_name(key_id)
+
+
+def _file_name(key_id: int) -> str:
+    return f"sealing-{key_id}.key"
 
 
 def _create_key(path: Path) -> bool:

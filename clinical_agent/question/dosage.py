@@ -205,9 +205,7 @@ def read_dose(text: str) -> ProposedDose | None:
     if len(doses) > 1 and _are_parts_of_a_day(amounts):
         total = sum(dose.amount * (_frequency_after(match) or 1) for dose, match in doses)
         return replace(doses[0][0], amount=total, per_day=1, is_daily_total=True)
-    return max(
-        (dose for dose, _ in doses), key=lambda dose: (not dose.is_loading, dose.amount * (dose.per_day or 1))
-    )
+    return max((dose for dose, _ in doses), key=lambda dose: (not dose.is_loading, dose.daily_amount))
 
 
 def _are_parts_of_a_day(amounts: list[re.Match[str]]) -> bool:

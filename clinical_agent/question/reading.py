@@ -25,6 +25,11 @@ class ProposedDose:
     is_unit_assumed: bool = False
     is_partial: bool = False
 
+    @property
+    def daily_amount(self) -> float:
+        """With no frequency, one dose."""
+        return self.amount * (self.per_day or 1)
+
 
 @dataclass(frozen=True, slots=True)
 class AskedDrug:

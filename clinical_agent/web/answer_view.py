@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from audit.events import RUN_STARTED
-from clinical_agent.agent import text
+from clinical_agent.agent import advice, text
 from clinical_agent.agent.answer import Answer, AnswerWarning, Citation, Finding
 from clinical_agent.agent.wording import Wording, wording
 from clinical_agent.review.views import Trace
@@ -110,7 +110,7 @@ def _notices(answer: Answer, words: Wording, contact: str) -> tuple[str, ...]:
         return (answer.text,)
     notices = [words.say("text", "escalated", contact=contact)] if answer.status == "escalated" else []
     if answer.missing:
-        needed = ", ".join(dict.fromkeys(words.term(each.code) for each in answer.missing))
+        needed = advice.missing_text(answer.missing, words)
         notices.append(words.say("text", "needed", needed=needed))
     if answer.topic == "review" and not (answer.findings or answer.unrecognised or notices):
         notices.append(words.say("text", "no_medications"))

@@ -7,6 +7,7 @@ from typing import Literal
 
 Baseline = Literal["48_hours", "7_days", "year_median", "stated"]
 
+BASELINE_DAYS = 365
 _STEP_MG_DL = 0.3
 _RATIO = 1.5
 # 1.2 - 0.9 is less than 0.3 in floating point.
@@ -28,7 +29,7 @@ def rise(latest: float, earlier: Earlier, stated_baseline: float | None = None) 
         return Change("48_hours", min(two_days))
     if (week := _within(earlier, 0, 7)) and _multiplied(min(week), latest):
         return Change("7_days", min(week))
-    if (year := _within(earlier, 7, 365)) and _multiplied(median(year), latest):
+    if (year := _within(earlier, 7, BASELINE_DAYS)) and _multiplied(median(year), latest):
         return Change("year_median", round(median(year), 2))
     # Nobody said how long the rise took, so the smaller limit applies.
     if stated_baseline and (_stepped(stated_baseline, latest) or _multiplied(stated_baseline, latest)):
