@@ -1,6 +1,7 @@
 """How the time for one request over HTTP grows with the patients, their results and the log."""
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -9,8 +10,9 @@ import httpx
 
 from benchmarks.hospital import Hospital
 from benchmarks.load import drive, request
+from tests.postgres import Cluster
 
-EVENTS_A_RUN = 16
+EVENTS_A_RUN = 15
 FILTERS = (
     "drug=metformin",
     "verdict=avoid&user=bench",
@@ -23,8 +25,9 @@ def milliseconds(url: str, requests: list[bytes]) -> float:
     return median(drive(url, requests, 1)[1].seconds) * 1000
 
 
-def measure(folder: Path, patients: int, results: int, past_runs: int) -> str:
-    hospital = Hospital(folder, patients, results)
+def measure(folder: Path, patients: int, results: int, past_runs: int, cluster: Cluster | None) -> str:
+    urls = {"audit_url": cluster.new_database(), "site_url": cluster.new_database()} if cluster else {}
+    hospital = Hospital(folder, patients, results, **urls)
     reviewer, officer = hospital.site.key("r", "reviewer"), hospital.site.key("c", "compliance")
     with hospital.site.serve("--workers", 2) as server:
         drive(server.url, hospital.questions(past_runs), 100)
@@ -41,12 +44,17 @@ def measure(folder: Path, patients: int, results: int, past_runs: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=100_000, help="in the smaller log")
-    runs = parser.parse_args().events // EVENTS_A_RUN
+    parser.add_argument("--engine", choices=["sqlite", "postgresql"], default="sqlite")
+    options = parser.parse_args()
+    runs = options.events // EVENTS_A_RUN
     print("| Patients | Creatinines each | Events | One run | One trace | Slowest filtered page |")
     print("| --- " * 6 + "|")
     for times in (1, 10):
-        with TemporaryDirectory() as folder:
-            print(measure(Path(folder), 500 * times, 8 * times, runs * times), flush=True)
+        with (
+            TemporaryDirectory() as folder,
+            Cluster(durable=True) if options.engine == "postgresql" else nullcontext() as cluster,
+        ):
+            print(measure(Path(folder), 500 * times, 8 * times, runs * times, cluster), flush=True)
 
 
 if __name__ == "__main__":
